@@ -1,0 +1,3 @@
+from logerr_cli.cli.main import main
+
+main()

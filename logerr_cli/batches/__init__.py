@@ -1,0 +1,1 @@
+"""What every stage needs to work on batches of rows."""

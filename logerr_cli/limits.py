@@ -1,0 +1,11 @@
+"""Sizes past which input is refused."""
+
+MB = 1 << 20
+
+LINE_BYTES = 4 * MB
+COLUMNS = 20_000
+WORKBOOK_BYTES = 1024 * MB  # unpacked
+WORKBOOK_CELLS = 50_000_000  # from A1 to the last used cell
+CONFIG_BYTES = 1 * MB
+BASELINE_BYTES = 1024 * MB
+VALUE = 1e100  # sums and products of such values still fit a float
