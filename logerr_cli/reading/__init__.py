@@ -1,0 +1,1 @@
+"""Bytes in, typed batches out: formats, dialects, numbers, dates, config and baselines."""

@@ -1,0 +1,69 @@
+"""A baseline: the JSON that `score` wrote."""
+
+import json
+import math
+import os
+from typing import Any
+
+import polars as pl
+
+from logerr_cli import limits
+from logerr_cli.batches.schema import key
+from logerr_cli.errors import UsageError
+from logerr_cli.results import FORMAT_VERSION, Baseline, BaselineModel
+
+_HINT = "Make one with: logerr score FILE -o baseline.json"
+
+
+def read_baseline(path: str) -> Baseline:
+    try:
+        if os.path.getsize(path) > limits.BASELINE_BYTES:
+            most = limits.BASELINE_BYTES // limits.MB
+            raise UsageError(f"{path} is over {most:,} MB, a baseline's limit.")
+        with open(path, "rb") as file:
+            content = file.read(limits.BASELINE_BYTES)
+    except OSError as error:
+        raise UsageError(f"The baseline {path} cannot be read: {error.strerror}.", _HINT) from None
+    try:
+        document = json.loads(content, object_hook=_slim)
+        version = document["format_version"]
+        if version == FORMAT_VERSION and document["command"] == "score":
+            by = tuple(map(str.__str__, document["settings"]["by"]))
+            models = {str.__str__(m["model"]): _model(m, by) for m in document["models"]}
+            if models:
+                return Baseline(path, dict(document["settings"]), by, models)
+    except (
+        ArithmeticError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+        pl.exceptions.PolarsError,
+    ):
+        version = None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise UsageError(
+            f"{path} has format version {version}; this logerr reads up to {FORMAT_VERSION}.",
+            "Upgrade logerr, or make the baseline again with this version.",
+        )
+    raise UsageError(f"{path} is not the JSON that `logerr score` writes.", _HINT)
+
+
+def _slim(item: dict[str, Any]) -> dict[str, Any]:
+    """A million groups need not keep all their figures in memory."""
+    is_group = isinstance(item.get("key"), dict) and "rmsle" in item
+    return {"key": item["key"], "rmsle": item["rmsle"]} if is_group else item
+
+
+def _model(model: dict[str, Any], by: tuple[str, ...]) -> BaselineModel:
+    overall, groups = model["overall"], model["groups"] if by else []
+    columns = [pl.Series(key(name), [g["key"][name] for g in groups], pl.String) for name in by]
+    columns.append(pl.Series("baseline", [_finite(g["rmsle"]) for g in groups], pl.Float64))
+    total = _finite(overall["actual_total"]) or 0.0
+    return BaselineModel(int(overall["n"]), total, _finite(overall["rmsle"]), pl.DataFrame(columns))
+
+
+def _finite(value: Any) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise ValueError(value)
+    return None if value is None else float(value)

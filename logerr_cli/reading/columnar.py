@@ -1,0 +1,87 @@
+"""Parquet files and data frames: input that Polars can scan as it is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from logerr_cli.batches.ledger import Ledger
+from logerr_cli.batches.schema import AT, ROWS, ColumnKind, Slice
+from logerr_cli.errors import DataError, quoted
+from logerr_cli.reading.source import Chunk, Source, Wanted, kind_of
+
+
+@contextmanager
+def unreadable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).strip().split("\n")[0]
+        hint = "If the file is damaged or cut off, export it again."
+        raise DataError(f"{name} cannot be read: {cause}", hint) from None
+
+
+@dataclass(eq=False, kw_only=True)
+class Columnar(Source):
+    scan: pl.LazyFrame
+    in_memory: bool = False
+
+    def __post_init__(self) -> None:
+        with unreadable(self.name):
+            schema = self.scan.collect_schema()
+            self._rows = int(self.scan.select(pl.len()).collect().item())
+        self.set_columns(schema.names())
+        self._types = schema.dtypes()
+        self.batches = self._rows / ROWS
+
+    def kind(self, position: int) -> ColumnKind:
+        stored = self._types[position]
+        if stored.is_numeric():
+            return "integer" if stored.is_integer() and stored != pl.UInt64 else "number"
+        if stored in (pl.Date, pl.Datetime):
+            return "date"
+        if stored.is_nested() or stored == pl.Object:
+            return "nested"
+        if stored not in (pl.String, pl.Categorical, pl.Enum):
+            return "text"
+        return kind_of(self._head.to_series(position).drop_nulls().to_list())
+
+    @cached_property
+    def _head(self) -> pl.DataFrame:
+        with unreadable(self.name):
+            return self.scan.head(100).collect()
+
+    def slices(self, rows: int) -> list[Slice | None]:
+        return [(start, min(rows, self._rows - start)) for start in range(0, self._rows, rows)]
+
+    def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
+        start, length = rows or (0, self._rows)
+        scan = self.scan.slice(start, length) if rows else self.scan
+        columns = [self._column(position).alias(n) for n, position in wanted.positions.items()]
+        scan = scan.select(columns or pl.nth(0).is_null().alias(AT))
+        if length <= ROWS:  # streaming costs more to start than a small file takes to read
+            yield Chunk(length / ROWS, partial(self._load, scan, start))
+            return
+        with unreadable(self.name):
+            for frame in scan.collect_batches(chunk_size=ROWS if self.in_memory else None):
+                yield Chunk(frame.height / ROWS, partial(self._load, frame, start))
+                start += frame.height
+
+    def _column(self, position: int) -> pl.Expr:
+        stored = self._types[position]
+        if stored.is_nested() or stored == pl.Object:
+            raise DataError(
+                f"{self.name}: column {quoted(self.columns[position])} holds {stored}.",
+                "Only columns of numbers, text and times can be used.",
+            )
+        # Old writers store text as bytes.
+        return pl.nth(position).cast(pl.String) if stored == pl.Binary else pl.nth(position)
+
+    def _load(self, rows: pl.LazyFrame | pl.DataFrame, start: int) -> pl.DataFrame:
+        with unreadable(self.name):
+            frame = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
+        first = self.origin + start + 1
+        return frame.with_columns(pl.Series(AT, np.arange(first, first + frame.height)))

@@ -1,0 +1,272 @@
+"""CSV and its kin, a block at a time. Only a block with something odd in it is read slowly."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from logerr_cli.batches.ledger import Fault, Ledger
+from logerr_cli.batches.schema import AT, ColumnKind, Slice
+from logerr_cli.errors import DataError, counted
+from logerr_cli.reading import numbers, text
+from logerr_cli.reading.dialect import (
+    SEPARATORS,
+    find_dialect,
+    find_ending,
+    parse_separator,
+    records,
+)
+from logerr_cli.reading.source import Chunk, Source, Wanted, kind_of
+
+
+@dataclass(frozen=True)
+class Block:
+    data: bytes  # whole records, ending in a line feed
+    line: int  # of the first, from 1
+    lines: int
+    is_total: bool = False
+
+    @staticmethod
+    def of(data: bytes, line: int, is_total: bool = False) -> "Block":
+        data = text.with_line_feeds(data)
+        data = data if data.endswith(b"\n") or not data else data + b"\n"
+        return Block(data, line, text.count(data, b"\n"), is_total)
+
+
+@dataclass(eq=False, kw_only=True)
+class Delimited(Source):
+    path: str
+    header_words: frozenset[str]
+    unit: str = "line"
+    sheet: str | None = None  # when the text was made from a worksheet
+
+    def __post_init__(self) -> None:
+        self.decoder = text.Decoder(self.name, self.settings.encoding)
+        self.footnotes = 0
+        self._typed = True  # until a block proves to need the slower reading as text
+        self.separator = self.settings.separator and parse_separator(self.settings.separator)
+        self.dialect = find_dialect(
+            self.head(), self.name, self.header_words, self.separator, self.settings.header_row
+        )
+        self.set_columns(self.dialect.header.cells[: self.dialect.width])
+
+    def head(self) -> bytes:
+        piece, share = next(text.read(self.path, self.name))
+        self.batches = len(piece) / text.BLOCK / max(share, 1e-9)
+        head = next(self.decoder.decode([piece]))
+        text.check_lines(text.with_line_feeds(head), self.name)
+        return head
+
+    def kind(self, position: int) -> ColumnKind:
+        return kind_of([row[position] for row in self.dialect.sample if position < len(row)])
+
+    def quirks(self) -> list[str]:
+        separator, above = self.dialect.separator, self.dialect.header.line
+        encoding = self.decoder.encoding or "utf-8"
+        return [
+            *([f"sheet {self.sheet}"] if self.sheet else []),
+            *([] if encoding.lower().startswith("utf-8") else [encoding]),
+            *([] if separator == "," else [SEPARATORS.get(separator, f"'{separator}' separators")]),
+            *super().quirks(),
+            *([f"header on {self.unit} {above + 1}"] if above else []),
+            *([counted(self.footnotes, "footnote")] if self.footnotes else []),
+        ]
+
+    def blocks(self) -> Iterator[Block]:
+        pieces = self.decoder.decode(piece for piece, _ in text.read(self.path, self.name))
+        data, skip, line = b"", self.dialect.start, self.dialect.header.end + 1
+        # The last two pieces stay together, so that the footnotes are all in one block.
+        ahead: list[bytes] = []
+        for piece in pieces:
+            ahead.append(piece[skip:])
+            skip = max(0, skip - len(piece))
+            if len(ahead) > 3:
+                data += ahead.pop(0)
+                block, data = self.cut(data, line)
+                line += block.lines
+                yield block
+        data = text.with_line_feeds(b"".join([data, *ahead]))
+        text.check_lines(data, self.name)
+        ending = find_ending(data, self.dialect)
+        self.footnotes = ending.footnotes
+        end = ending.rows_end if ending.total_start is None else ending.total_start
+        yield (block := Block.of(data[:end], line))
+        if end < ending.rows_end:
+            yield Block.of(data[end : ending.rows_end], line + block.lines, is_total=True)
+
+    def cut(self, data: bytes, line: int) -> tuple[Block, bytes]:
+        """The whole records, and the rest."""
+        end = text.records_end(data, self.dialect.separator)
+        block, rest = Block.of(data[:end], line), data[end:]
+        for piece in (block.data, rest):
+            text.check_lines(piece, self.name)
+        return block, rest
+
+    def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
+        for block in self.blocks():
+            if block.lines and not (block.is_total and self._drop_total(block, wanted, ledger)):
+                yield Chunk(
+                    len(block.data) / text.BLOCK, partial(self.parse, block, wanted, ledger)
+                )
+
+    def _drop_total(self, block: Block, wanted: Wanted, ledger: Ledger) -> bool:
+        """Whether a last row labelled Total holds the column sums, give or take rounding."""
+        if not wanted.numbers:  # a look at keys or times, in which a total has no part
+            return True
+
+        def sums(blocks: Iterable[Block]) -> np.ndarray:
+            frames = (
+                self.read_numbers(self.parse(b, wanted, self.scratch()), wanted) for b in blocks
+            )
+            columns = sorted(wanted.numbers)
+            rows = [frame.select(columns).fill_nan(None).sum().row(0) for frame in frames]
+            return np.asarray(np.sum(rows, axis=0))
+
+        stated = sums([block])
+        if not stated.any():
+            holds = False
+        else:
+            found = sums(b for b in self.blocks() if b.lines and not b.is_total)
+            close = np.abs(found - stated) <= 1e-3 * np.abs(found) + 0.5 * (stated % 1 == 0)
+            holds = bool(np.any(found)) and 2 * close[stated != 0].sum() > np.count_nonzero(stated)
+        where = f"{self.name}, {self.unit} {block.line}"
+        if holds:
+            ledger.totals.add(self.origin)
+            ledger.note("total_row", f"{where} is a row of totals, and was left out.")
+        else:
+            message = f"{where} is labelled as a total but is not the sum, so it counts as a row."
+            ledger.note("not_a_total", message)
+        return holds
+
+    def find_mark(self, wanted: Wanted) -> str:
+        if self.dialect.separator == ",":
+            # An unquoted number between commas has a decimal point.
+            if self.settings.decimal:
+                quotes = any(b'"' in block.data for block in self.blocks())
+                return self.settings.decimal if quotes else "."
+            for block in self.blocks():
+                cells = self._parse_text(block, wanted)
+                if numbers.evidence(cells.head(200))[0] == "," or cells.str.contains(",").any():
+                    break
+                if cells.str.contains(".", literal=True).any():
+                    if re.search(rb'"\s*-?\d{1,3}\.\d{3}\s*"', block.data):
+                        break
+                    return "."
+        return super().find_mark(wanted)
+
+    def _parse_text(self, block: Block, wanted: Wanted) -> pl.Series:
+        plain = Wanted({name: wanted.positions[name] for name in wanted.numbers})
+        return pl.concat(self.parse(block, plain, self.scratch()).drop(AT).get_columns())
+
+    def parse(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
+        first = self.origin + block.line
+        frame = self._quickly(block, wanted)
+        if frame is None:
+            frame = self._carefully(block, wanted, ledger)
+        else:
+            frame = frame.with_columns(pl.Series(AT, np.arange(first, first + frame.height)))
+            frame = _without_empty_rows(frame)
+        return frame.select(AT, **{n: pl.col(str(i)) for n, i in wanted.positions.items()})
+
+    def _quickly(self, block: Block, wanted: Wanted) -> pl.DataFrame | None:
+        """Every column through Polars, which only then notices a surplus field."""
+        data, separator, width = block.data, self.dialect.separator, self.dialect.width
+        opening = (separator.encode() + b'"', b'\n"')
+        quotes = b'"' in data and (data.startswith(b'"') or any(o in data for o in opening))
+        if self.dialect.padded and b' "' in data:
+            return None
+        as_text = {i for name, i in wanted.positions.items() if name not in wanted.numbers}
+        typed = {wanted.positions[name] for name in wanted.numbers} - as_text
+        plain = self.mark == "." or (separator == "," and not quotes and self.mark is None)
+        if not (plain and self._typed):
+            typed = set()
+        schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(width)}
+        # With a header in front, Polars cannot mistake the first bytes for a compressed stream.
+        header = separator.join(f"c{i}" for i in range(width)).encode() + b"\n"
+        try:
+            frame = pl.read_csv(
+                header + data,
+                skip_lines=1,
+                has_header=False,
+                schema=schema,
+                separator=separator,
+                quote_char='"' if quotes else None,
+            )
+        except pl.exceptions.PolarsError:
+            if not typed:
+                return None
+            untyped = self._quickly(block, replace(wanted, numbers=frozenset()))
+            self._typed = untyped is None
+            return untyped
+        surplus = frame[:, len(self.columns) :]
+        if frame.height != block.lines or any(column.count() for column in surplus):
+            return None
+        return frame if self._is_whole(frame, data, quotes) else None
+
+    def _is_whole(self, frame: pl.DataFrame, data: bytes, quotes: bool) -> bool:
+        """Polars pads a short row with nulls, so count the separators."""
+        if not frame.to_series(-1).has_nulls():
+            return True
+        separator, expected = self.dialect.separator, frame.width - 1
+        found = text.count(data, separator.encode())
+        if quotes:
+            inside = (
+                c.str.count_matches(separator, literal=True) for c in frame if c.dtype == pl.String
+            )
+            return found - sum(int(counts.sum()) for counts in inside) == expected * frame.height
+        if found == expected * frame.height:
+            return True
+        codes = np.frombuffer(data, np.uint8)
+        marks, ends = np.flatnonzero(codes == ord(separator)), np.flatnonzero(codes == 10)
+        short = np.diff(np.searchsorted(marks, ends), prepend=0) != expected
+        return not any(column.count() for column in frame.filter(short))
+
+    def _carefully(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
+        try:
+            lines = io.StringIO(block.data.decode(), newline="\n").readlines()
+        except UnicodeDecodeError as error:
+            line = block.line + block.data.count(b"\n", 0, error.start)
+            raise DataError(f"{self.name}, line {line} is not UTF-8.", text.ENCODING_HINT) from None
+        width, named = self.dialect.width, len(self.columns)
+        rows, places, ragged = [], [], []
+        for record in records(lines, self.dialect.separator):
+            cells = record.cells
+            if not "".join(cells).strip():
+                continue
+            if len(cells) == width and not "".join(cells[named:]).strip():
+                rows.append(cells)
+                places.append(self.origin + block.line + record.line)
+            else:
+                ragged.append(record)
+        if ragged:
+            ledger.add(
+                Fault(
+                    self.origin + block.line + ragged[0].line,
+                    f"does not have the {counted(named, 'field')} of the header",
+                    "Put quotes around a value that holds the separator, give every row all its "
+                    "fields, or name the header with --header-row.",
+                    value=lines[ragged[0].line].strip(),
+                    count=len(ragged),
+                )
+            )
+        used = set(wanted.positions.values())
+        columns = [pl.Series(str(i), [row[i] or None for row in rows], pl.String) for i in used]
+        return pl.DataFrame([pl.Series(AT, places, pl.Int64), *columns])
+
+
+def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    def blank(column: pl.Series) -> pl.Expr:
+        if column.dtype == pl.String:
+            return pl.col(column.name).str.strip_chars().fill_null("") == ""
+        return pl.col(column.name).is_null()
+
+    cells = frame.drop(AT).get_columns()
+    if any(c.dtype != pl.String and not c.has_nulls() for c in cells):
+        return frame
+    if not frame.select(blank(cells[0]).any()).item():
+        return frame
+    return frame.filter(~pl.all_horizontal(map(blank, cells)))

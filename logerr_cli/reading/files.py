@@ -1,0 +1,149 @@
+"""From what the user named (files, folders, globs, URLs, frames) to open sources."""
+
+import glob
+import os
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
+
+from logerr_cli import names
+from logerr_cli.batches.parallel import results
+from logerr_cli.errors import DataError, UsageError, redact
+from logerr_cli.reading import remote
+from logerr_cli.reading.columnar import Columnar
+from logerr_cli.reading.delimited import Delimited
+from logerr_cli.reading.source import Source
+from logerr_cli.settings import Settings
+
+STDIN = "standard input"
+# What a folder of forecasts holds beside them.
+_NOT_DATA = (".md", ".json", ".yml", ".yaml", ".toml", ".html", ".xml", ".pdf", ".png", ".crc")
+_NOT_DATA_NAMES = (".", "_", "~$", "readme", "license", "licence", "metadata")
+
+
+def expand(argument: str) -> list[str]:
+    """The files that one argument means."""
+    if remote.is_url(argument):
+        found = remote.list_files(argument)
+        found = found if found == [argument] else [f for f in found if _is_data(f)]
+    elif os.path.isdir(argument):
+        found = _walk(argument)
+    elif argument == "-" or os.path.exists(argument):
+        return [argument]
+    else:
+        matched = sorted(glob.glob(argument, recursive=True))
+        if not matched:
+            raise UsageError(f"There is no file {argument}.", "Check the path.")
+        found = [f for m in matched for f in (_walk(m) if os.path.isdir(m) else [m]) if _is_data(f)]
+    if not found:
+        raise DataError(f"{argument} holds no data files.")
+    return found
+
+
+def _walk(folder: str) -> list[str]:
+    def refuse(error: OSError) -> None:
+        raise UsageError(f"{error.filename} cannot be read: {error.strerror}.")
+
+    found = []
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = [name for name in folders if "=" in name or not name.startswith((".", "_"))]
+        found += [os.path.join(parent, name) for name in files if _is_data(name)]
+    return sorted(found)
+
+
+def _is_data(path: str) -> bool:
+    name = os.path.basename(path).lower()
+    return not (name.endswith(_NOT_DATA) or name.startswith(_NOT_DATA_NAMES))
+
+
+def paths_of(data: Any, without: Iterable[str] = ()) -> list[str] | None:
+    """Each file once; None for a frame. `without` keeps a truth file out of its own folder."""
+    arguments = data if isinstance(data, list | tuple) else [data]
+    if not all(isinstance(argument, str | os.PathLike) for argument in arguments):
+        return None
+    named = list(map(os.fspath, arguments))
+    others = set(map(os.path.realpath, without))
+    unique: dict[str, str] = {}
+    for path in (path for argument in named for path in expand(argument)):
+        if path in named or os.path.realpath(path) not in others:
+            unique.setdefault(os.path.realpath(path), path)
+    if not unique:
+        raise UsageError("There is no file to read.")
+    return list(unique.values())
+
+
+def open_all(paths: Sequence[str], open_one: Callable[[str], Source]) -> list[Source]:
+    if any(map(remote.is_url, paths)):  # each costs a round trip
+        sources = list(results((partial(open_one, path) for path in paths), threads=16))
+    else:
+        sources = list(map(open_one, paths))
+    label_paths(sources)
+    return sources
+
+
+def label_paths(sources: Sequence[Source]) -> None:
+    """Give each source the columns that its path holds."""
+    short = Counter(PurePath(source.name).name for source in sources)
+    for source in sources:
+        path = PurePath(source.name)
+        for part in path.parent.parts:
+            column, is_partition, value = map(unquote, part.partition("="))
+            if is_partition and column and not names.matches(column, source.columns):
+                source.constants[column] = None if value == "__HIVE_DEFAULT_PARTITION__" else value
+        source.constants[names.FILE] = path.name if short[path.name] == 1 else source.name
+        source.constants[names.FOLDER] = PurePath(os.path.abspath(path)).parent.name
+
+
+def open_file(path: str, settings: Settings, words: frozenset[str]) -> Source:
+    """The content decides the format."""
+    if remote.is_url(path):
+        return remote.open_url(path, settings, words)
+    name, copy = STDIN if path == "-" else redact(path), None
+    try:
+        if path == "-" or not os.path.isfile(path):  # a pipe cannot be read twice
+            if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
+                raise UsageError("Nothing is piped to standard input.", "Pipe a file, or name one.")
+            copy = tempfile.NamedTemporaryFile()  # noqa: SIM115 - lives as long as the source
+            with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe:
+                shutil.copyfileobj(pipe, copy, 1 << 20)
+            copy.flush()
+        path = copy.name if copy else os.path.abspath(path)
+        with open(path, "rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
+    if magic == b"PAR1":
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        return Columnar(name=name, settings=settings, scan=scan, copy=copy)
+    if magic == b"PK\3\4":
+        from logerr_cli.reading.workbook import open_workbook
+
+        return open_workbook(path, name, settings, words)
+    return Delimited(name=name, settings=settings, path=path, copy=copy, header_words=words)
+
+
+def open_frame(data: Any, settings: Settings) -> Source:
+    """A Polars, pandas or Arrow frame."""
+    try:
+        if type(data).__module__.startswith("pandas"):
+            data = pl.from_pandas(data, include_index=any(data.index.names))
+        elif not isinstance(data, pl.DataFrame | pl.LazyFrame):
+            if not (isinstance(data, dict) or hasattr(data, "__arrow_c_stream__")):
+                raise UsageError(f"Expected a path or a data frame, not {type(data).__name__}.")
+            data = pl.DataFrame(data)
+    except UsageError:
+        raise
+    except (pl.exceptions.PolarsError, TypeError, ValueError, ImportError) as error:
+        raise DataError(f"The frame cannot be read: {error}") from None
+    source = Columnar(name="the frame", settings=settings, scan=data.lazy(), in_memory=True)
+    source.constants = {names.FILE: None, names.FOLDER: None}
+    return source

@@ -1,0 +1,132 @@
+"""A text file as blocks of UTF-8 that end where a record ends."""
+
+import codecs
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from logerr_cli import limits
+from logerr_cli.errors import DataError, UsageError, quoted
+
+BLOCK = 4 * limits.MB
+ENCODING_HINT = "Name its encoding with --encoding, such as --encoding cp1252."
+_CODE_PAGES = (*range(1250, 1259), 874, 932, 949)
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5"]
+
+
+@dataclass
+class Decoder:
+    """Turns a file's bytes into UTF-8. ASCII says nothing, so detection waits for the rest."""
+
+    name: str
+    encoding: str | None
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding or "ascii")
+        except (LookupError, ValueError):
+            raise UsageError(f"There is no text encoding {quoted(self.encoding)}.") from None
+
+    def decode(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
+        decoder = None
+        for number, piece in enumerate(pieces):
+            if not self.encoding and (not piece.isascii() or (number == 0 and b"\0" in piece)):
+                self.encoding = self._detect(piece)
+            if self.encoding and not codecs.lookup(self.encoding).name.startswith("utf-8"):
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                try:
+                    piece = decoder.decode(piece, final=not piece).encode()
+                except UnicodeError:
+                    raise DataError(f"{self.name} is not {self.encoding}.", ENCODING_HINT) from None
+            yield piece.removeprefix(codecs.BOM_UTF8) if number == 0 else piece
+
+    def _detect(self, piece: bytes) -> str:
+        import chardet
+
+        start = max(0, int(np.argmax(np.frombuffer(piece, np.uint8) > 127)) - 1000) // 4 * 4
+        known = [*_ENCODINGS, *(f"cp{page}" for page in _CODE_PAGES)]
+        if found := chardet.detect(piece[start:], include_encodings=known)["encoding"]:
+            return found
+        raise DataError(
+            f"{self.name} is not CSV, Parquet or xlsx.", f"If it is text: {ENCODING_HINT}"
+        )
+
+
+def read(path: str, name: str) -> Iterator[tuple[bytes, float]]:
+    """The file's bytes, unpacked, with the share of the file read so far. The last are empty."""
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size or 1
+        stream, damaged = _unpacked(file)
+        while True:
+            try:
+                piece = stream.read(BLOCK)
+            except (EOFError, OSError, damaged) as error:
+                raise DataError(f"{name} is cut off or damaged: {error}") from None
+            yield piece, file.tell() / size
+            if not piece:
+                return
+
+
+def _unpacked(file: io.BufferedReader) -> tuple[io.BufferedIOBase, type[Exception]]:
+    magic = file.peek(4)[:4]
+    if magic.startswith(b"\x1f\x8b"):
+        import gzip
+
+        return gzip.GzipFile(fileobj=file), zlib.error
+    if magic == b"\x28\xb5\x2f\xfd":
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+        return cast(io.BufferedIOBase, zstd.ZstdFile(file)), zstd.ZstdError
+    return file, OSError
+
+
+def count(data: bytes, byte: bytes) -> int:
+    # Several times as fast as bytes.count, and lets other threads run.
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte[0]))
+
+
+def with_line_feeds(data: bytes) -> bytes:
+    """Polars reads LF and CRLF, but not a CR alone."""
+    if b"\r" in data:
+        codes = np.frombuffer(data, np.uint8)
+        if data.endswith(b"\r") or ((codes[:-1] == 13) & (codes[1:] != 10)).any():
+            return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
+
+
+def check_lines(data: bytes, name: str) -> None:
+    most = limits.LINE_BYTES
+    for probe in range(0, len(data), most):  # a line that long covers one of these
+        end = data.find(b"\n", probe)
+        if (len(data) if end < 0 else end) - data.rfind(b"\n", 0, probe) > most:
+            raise DataError(
+                f"{name} has a line of {most // limits.MB} MB or more, which is past the limit.",
+                "Check that it is a CSV file.",
+            )
+
+
+def records_end(data: bytes, separator: str) -> int:
+    """Where the last whole record ends."""
+    # A final CR may be half of a CRLF.
+    end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+    while (opened := open_quote(data, end, separator)) is not None and end - opened < limits.MB:
+        end = data.rfind(b"\n", 0, opened) + 1
+    return end
+
+
+def open_quote(data: bytes, end: int, separator: str) -> int | None:
+    """The start of a quoted field that `end` falls inside."""
+    if b'"' not in data or count(data[:end], b'"') % 2 == 0:
+        return None
+    field = rb'"(?<![^\n\r%s]")(?:[^"]++|"")*+("?)' % re.escape(separator.encode())
+    unclosed = (m.start() for m in re.compile(field).finditer(data, 0, end) if not m[1])
+    return next(unclosed, None)
