@@ -1,0 +1,1 @@
+"""Batches in, clean rows out: columns, filters, joins, layouts and policies."""
