@@ -1,0 +1,1 @@
+"""Clean rows in, figures out. No I/O."""

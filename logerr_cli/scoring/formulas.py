@@ -1,0 +1,64 @@
+"""Each figure as a formula over the sums of `terms`."""
+
+from collections.abc import Iterable
+
+import polars as pl
+from polars import col
+
+from logerr_cli.batches.schema import MODEL
+from logerr_cli.scoring.terms import ACCOUNTS
+
+SQUARE = col("under_square") + col("over_square")
+SCORED = col("n") + col("merged")  # original rows, before any --sum-by
+_MSLE = SQUARE / col("weights")
+_MISSED_UNITS = col("under_units") + col("over_units")
+
+FORMULAS = {
+    "n": col("n"),
+    "msle": _MSLE,
+    "rmsle": _MSLE.sqrt(),
+    # exp(x) - 1, which keeps the digits of a small x.
+    "ratio_error": 2 * (_MSLE.sqrt() / 2).sinh() * (_MSLE.sqrt() / 2).exp(),
+    "log_bias": (col("over_log") - col("under_log")) / col("weights"),
+    "volume_bias": (col("over_units") - col("under_units")) / col("actual_total"),
+    "under_share": col("under_n") / col("n"),
+    "over_share": col("over_n") / col("n"),
+    "under_error_share": col("under_square") / SQUARE,
+    "over_error_share": col("over_square") / SQUARE,
+    "under_rmsle": (col("under_square") / col("under_weights")).sqrt(),
+    "over_rmsle": (col("over_square") / col("over_weights")).sqrt(),
+    "under_penalty": col("under_square") / col("under_mirror_square"),
+    "near_zero_share": col("near_n") / col("n"),
+    "near_zero_error_share": (col("under_near_square") + col("over_near_square")) / SQUARE,
+    "both_zero_share": col("both_zero_n") / col("n"),
+    "zero_forecast_error_share": col("under_zero_square") / SQUARE,
+    "actual_total": col("actual_total"),
+    "forecast_total": col("forecast_total"),
+    "under_units": col("under_units"),
+    "over_units": col("over_units"),
+    "mae": _MISSED_UNITS / col("weights"),
+    "wape": _MISSED_UNITS / col("actual_total"),
+    "coverage": SCORED / (SCORED + col("uncovered")),
+    "error_share": SQUARE / SQUARE.sum().over(MODEL),
+}
+
+
+def finite(value: pl.Expr) -> pl.Expr:
+    """A zero denominator gives null."""
+    return pl.when(value.is_finite()).then(value)
+
+
+def with_defaults(sums: pl.DataFrame) -> pl.DataFrame:
+    """Add the sums that unweighted, clean rows do without."""
+    defaults = {f"{side}weights": col(f"{side}n") for side in ("", "under_", "over_")}
+    defaults |= dict.fromkeys(ACCOUNTS, pl.lit(0.0))
+    return sums.with_columns(
+        **{name: value for name, value in defaults.items() if name not in sums}
+    )
+
+
+def figures(sums: pl.DataFrame, names: Iterable[str], keep: Iterable[str] = ()) -> pl.DataFrame:
+    table = with_defaults(sums).select(*keep, **{name: FORMULAS[name] for name in names})
+    odd = [n for n in names if table[n].null_count() or not table[n].is_finite().all()]
+    table = table.with_columns(finite(col(name)).alias(name) for name in odd)
+    return table.cast({"n": pl.Int64}) if "n" in table else table
