@@ -1,0 +1,137 @@
+"""The commands and their help. Polars is imported only once a command runs."""
+
+import inspect
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from logerr_cli import __version__
+from logerr_cli.cli.completion import completer
+from logerr_cli.options import Option, flag_of
+from logerr_cli.settings import COMMANDS, Output, Settings
+
+# Click keeps the lines of a paragraph that starts with \b.
+_HELP = {
+    "": (
+        "Score forecasts with MSLE and RMSLE, and see what the bare number hides.",
+        "score forecasts.csv --by region",
+        "rolling forecasts.csv --window 28d",
+        "compare forecasts.csv -f current -f candidate",
+        "check forecasts.csv --max-rmsle 0.5",
+    ),
+    "score": (
+        "How good is it, overall and by group?",
+        "score forecasts.csv",
+        "score forecasts.csv -a sales -f predicted --by region --by :month",
+        "score submission.csv --truth solution.csv --on id",
+        "score forecasts.parquet --by item -o baseline.json",
+    ),
+    "rolling": (
+        "When did it slip?",
+        "rolling forecasts.csv --window 7d",
+        "rolling forecasts.parquet --window 28 --by item -o windows.parquet",
+        "rolling live.csv --window 100 --follow",
+    ),
+    "compare": (
+        "Which model is better, and is that more than noise?",
+        "compare forecasts.csv -f current -f candidate --by region",
+        "compare old.csv new.csv --fail-if-worse",
+        "compare forecasts.csv --naive 7d --id item",
+    ),
+    "check": (
+        "May this model ship? Exits 1 if a rule is broken.",
+        "check forecasts.csv --max-rmsle 0.5 --require 'wape < 30%'",
+        "check forecasts.csv --by region --require-each 'rmsle <= 0.6'",
+        "check forecasts.csv --baseline baseline.json --tolerance 2%",
+    ),
+    "diagnose": (
+        "Where is the error, and does RMSLE suit this data?",
+        "diagnose forecasts.csv --by item",
+    ),
+    "report": (
+        "All of it on one HTML page, to send to someone.",
+        "report forecasts.csv --by item -o report.html",
+    ),
+    "explain": ("What does one miss cost, and why?", "explain 100 90", "explain 1 2 --offset 0.5"),
+}
+_TYPES: dict[str, Any] = {"texts": list[str], "number": float, "count": int, "flag": bool}
+_FILES = "CSV, Parquet or xlsx files, folders, globs or URLs; - for standard input."
+
+
+def _help(command: str) -> str:
+    purpose, *examples = _HELP[command]
+    return f"{purpose}\n\n\b\nExamples:\n" + "\n".join(f"  logerr {line}" for line in examples)
+
+
+app = typer.Typer(
+    help=_help(""),
+    rich_markup_mode=None,  # plain help starts in half the time
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version or context.invoked_subcommand is None:
+        typer.echo(f"logerr {__version__}" if version else context.get_help(), err=not version)
+        raise typer.Exit(0 if version else 2)
+
+
+def _parameter(name: str, declared: Option) -> inspect.Parameter:
+    """Left out, an option is None, so that the config can speak."""
+    default = declared.default
+    shown = f" Default: {default:{'g' * isinstance(default, float)}}." if default else ""
+    option = typer.Option(
+        None,
+        *filter(None, (declared.short, flag_of(name))),
+        help=declared.help + shown,
+        metavar=declared.metavar or None,
+        show_default=False,
+        autocompletion=completer(name, declared),
+    )
+    annotation = _TYPES.get(declared.kind, str) | None
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=annotation
+    )
+
+
+def _register(
+    name: str, arguments: dict[str, tuple[Any, str, str]], options: dict[str, Option]
+) -> None:
+    def command(**given: Any) -> int:
+        options = {key: value for key, value in given.items() if value is not None}
+        code: int = import_module("logerr_cli.cli.commands").run(name, options)
+        return code
+
+    positional = [
+        inspect.Parameter(
+            key,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=typer.Argument(metavar=metavar, help=text),
+            annotation=kind,
+        )
+        for key, (kind, metavar, text) in arguments.items()
+    ]
+    signature = inspect.Signature([*positional, *(_parameter(*item) for item in options.items())])
+    command.__signature__ = signature  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
+    app.command(name, help=_help(name), short_help=_HELP[name][0])(command)
+
+
+for _name, (_settings, _output) in COMMANDS.items():
+    _common = Settings.declared()
+    _own = {key: value for key, value in _settings.declared().items() if key not in _common}
+    _register(_name, {"files": (list[str], "FILE", _FILES)}, _own | _output.declared() | _common)
+_register(
+    "explain",
+    {
+        "actual": (float, "ACTUAL", "What happened."),
+        "forecast": (float, "FORECAST", "What was forecast."),
+    },
+    {"offset": Settings.declared()["offset"], **Output.declared()},
+)

@@ -1,0 +1,72 @@
+"""`rolling --follow`: a live table in a terminal, lines in a pipe."""
+
+from collections.abc import Iterable
+
+import polars as pl
+from rich.live import Live
+from rich.text import Text
+
+from logerr_cli.batches.schema import KEY, MODEL
+from logerr_cli.cli import streams
+from logerr_cli.cli.output import is_terminal, screen
+from logerr_cli.engines.commands import window_of
+from logerr_cli.engines.live import Follower
+from logerr_cli.errors import UsageError
+from logerr_cli.rendering import records, tabular, terminal
+from logerr_cli.rendering.views.rolling import live_table
+from logerr_cli.rendering.views.score import SCREENFUL
+from logerr_cli.settings import RollingOutput, RollingSettings
+
+
+def follow(files: list[str], settings: RollingSettings, output: RollingOutput) -> None:
+    style = output.format or ("table" if is_terminal() else "json")
+    if len(files) > 1:
+        raise UsageError("--follow reads one file, or standard input.")
+    if output.output or style not in ("json", "csv", *["table"] * is_terminal()):
+        hint = "Use --format json or csv, and redirect it with > FILE."
+        raise UsageError(
+            "--follow prints a table to a terminal, or lines to standard output.", hint
+        )
+    follower = Follower(files[0], settings, window_of(settings))
+    if settings.config:
+        streams.tell(f"Options came from {settings.config}.")
+    try:
+        if style == "table":
+            _show(follower, settings.top or SCREENFUL)
+        else:
+            _print(follower, style)
+    except KeyboardInterrupt:  # the usual way to stop following a file
+        streams.tell(*follower.account())
+        raise
+    streams.tell(*follower.account())
+
+
+def _print(arrivals: Iterable[pl.DataFrame], style: str) -> None:
+    with streams.writing(None) as file:
+        for number, windows in enumerate(arrivals):
+            if style == "json":
+                text = records.json_lines(records.nested(windows))
+            else:
+                text = tabular.csv_text(records.flat(windows), number == 0, is_terminal())
+            file.write(text.encode())
+            file.flush()
+
+
+def _show(arrivals: Iterable[pl.DataFrame], most: int) -> None:
+    """The latest windows of one series, or the latest of each."""
+    shown = None
+    with Live(auto_refresh=False) as live:
+        for windows in arrivals:
+            shown = (
+                windows if shown is None else pl.concat([shown, windows], how="vertical_relaxed")
+            )
+            labels = [name for name in shown.columns if name == MODEL or name.startswith(KEY)]
+            if shown.select(labels).n_unique() > 1:
+                shown = (
+                    shown.unique(labels, keep="last", maintain_order=True).tail(most).sort(labels)
+                )
+            else:
+                shown = shown.unique(
+                    shown.columns[len(labels)], keep="last", maintain_order=True
+                ).tail(most)
+            live.update(Text.from_ansi(terminal.draw([live_table(shown)], *screen())), refresh=True)

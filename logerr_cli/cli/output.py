@@ -1,0 +1,125 @@
+"""Puts a result where it was asked for, in the format that was asked for."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.console import Console
+
+from logerr_cli import results
+from logerr_cli.cli import streams
+from logerr_cli.errors import UsageError, listed
+from logerr_cli.reading import files, remote
+from logerr_cli.rendering import markup, records, tabular, terminal
+from logerr_cli.rendering.views.pages import page
+from logerr_cli.settings import Output
+
+_EXTENSIONS = {
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".parquet": "parquet",
+    ".txt": "table",
+}
+_EXTENSIONS |= {".markdown": "markdown", ".pq": "parquet", ".jsonl": "json"}
+_FILE_WIDTH = 120
+
+
+def choose_format(output: Output) -> str:
+    path = None if output.output == "-" else output.output
+    style = output.format or (
+        _EXTENSIONS.get(os.path.splitext(path)[1].lower()) if path else "table"
+    )
+    if style is None:
+        hint = f"Add --format, or use one of {listed(_EXTENSIONS)}."
+        raise UsageError(f"The extension of {path} does not name a format.", hint)
+    if style == "parquet" and not path and is_terminal():
+        raise UsageError("Parquet is not for a terminal.", "Add -o FILE.parquet.")
+    return style
+
+
+def protect(outputs: Iterable[str | None], inputs: Sequence[str]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    paths = [path for path in outputs if path not in (None, "-") and path is not None]
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise UsageError("-o and --junit name the same file.")
+    for path in paths:
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.abspath(path))):
+            raise UsageError(
+                f"{path} cannot be written: it must be a file in a local folder that exists."
+            )
+        if not os.path.isfile(path):
+            continue
+        target = os.stat(path)
+        for name in (
+            f for given in inputs if not remote.is_url(given) for f in files.expand(given)
+        ):
+            if os.path.samestat(target, os.fstat(0) if name == "-" else os.stat(name)):
+                raise UsageError(
+                    f"{path} is an input, and will not be written over.", "Choose another name."
+                )
+
+
+def is_terminal() -> bool:
+    return bool(sys.stdout and sys.stdout.isatty())
+
+
+def screen() -> tuple[int, bool]:
+    """The width of standard output, and whether it takes colour."""
+    console = Console()
+    width = console.width if is_terminal() or "COLUMNS" in os.environ else 80
+    return max(width, 20), console.color_system is not None and not console.no_color
+
+
+def emit(
+    result: results.Displayable,
+    path: str | None,
+    style: str,
+    before_printing: Callable[[], None] = lambda: None,
+) -> None:
+    path = None if path == "-" else path
+    blocks = page(result) if style in ("table", "markdown") else []
+    if not path:
+        before_printing()
+    with streams.writing(path) as file:
+        if style == "table" and not path:
+            file.write(streams.encoded(terminal.draw(blocks, *screen()), sys.stdout))
+        elif style == "table":
+            file.write(terminal.draw(blocks, _FILE_WIDTH, False).encode())
+        elif style == "markdown":
+            file.write(markup.markdown(blocks).encode())
+        elif style == "json":
+            file.writelines(piece.encode() for piece in records.json_text(result))
+        elif style == "csv":
+            for number, frame in enumerate(records.tidy(result)):
+                file.write(
+                    tabular.csv_text(frame, number == 0, not path and is_terminal()).encode()
+                )
+        else:
+            tabular.write_parquet(records.tidy(result), file)
+    before_printing()
+    if isinstance(result, results.ScoreResult):
+        streams.tell(*_asides(result, style))
+
+
+def _asides(result: results.ScoreResult, style: str) -> list[str]:
+    """What the format has no room for."""
+    if style in ("csv", "parquet"):
+        from logerr_cli.rendering.views.score import row_counts
+
+        counts = [getattr(block, "text", "") for block in row_counts(result)]
+        config = [f"Options came from {path}."] if (path := result.settings["config"]) else []
+        whole = all(model.rows.scored == model.rows.read for model in result.models)
+        asides = [*config, *([] if whole else counts), *(note.message for note in result.notes)]
+    else:
+        asides = [note.message for note in result.notes if note.code == "detected"]
+    cuts = result.settings.get("top") or (result.command == "score" and result.settings["min_rows"])
+    tidy_cut = result.command == "score" and style != "json"
+    if (
+        cuts
+        and style not in ("table", "markdown")
+        and not tidy_cut
+        and result.command != "diagnose"
+    ):
+        asides.append(f"--top and --min-rows did not apply: this {style} output is always whole.")
+    return asides

@@ -1,0 +1,82 @@
+"""Standard output, standard error and output files."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from logerr_cli.errors import UsageError, redact
+from logerr_cli.rendering.safety import inert, visible
+
+# Our own marks, for a terminal that is not UTF-8.
+_ASCII = str.maketrans("─│┌┐└┘┤┬–×²±•█▒▁▂▃▄▅▆▇", "-|++++++-x2~*#=_.,-~=+")
+_ASCII |= dict.fromkeys(range(0x2800, 0x2900), ord("*"))
+
+
+def encoded(text: str, stream: IO[str] | None) -> bytes:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    plain = text if encoding.lower().startswith("utf") else text.translate(_ASCII)
+    return plain.encode(encoding, "backslashreplace")
+
+
+def tell(*lines: str) -> None:
+    """Anything that is not the result."""
+    raw("".join(inert(visible(line)) + "\n" for line in lines if line))
+
+
+def raw(text: str) -> None:
+    with suppress(OSError):  # with nowhere to say it, the exit code must still be right
+        if sys.stderr:
+            sys.stderr.buffer.write(encoded(text, sys.stderr))
+            sys.stderr.flush()
+
+
+def complain(problem: str, hint: str) -> None:
+    tell(f"Error: {redact(problem)}", hint)
+
+
+@contextmanager
+def writing(path: str | None) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that is replaced only once it is whole."""
+    try:
+        with _standard_output() if path in (None, "-") else _replacing(str(path)) as file:
+            yield file
+    except BrokenPipeError:
+        pass  # the reader has seen enough
+    except OSError as error:
+        cause = error.strerror or str(error)
+        raise UsageError(f"{path or 'Standard output'} cannot be written: {cause}.") from None
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    if sys.stdout is None:
+        raise BrokenPipeError
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except OSError:
+        # Or Python would try the same write again on its way out, and change the exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+@contextmanager
+def _replacing(path: str) -> Iterator[IO[bytes]]:
+    if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe
+        with open(path, "wb") as file:
+            yield file
+        return
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".logerr-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if os.path.exists(target):
+                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+            yield file
+        os.replace(draft, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)

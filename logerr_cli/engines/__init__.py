@@ -1,0 +1,1 @@
+"""Wires reading, preparing and scoring together, and decides where that runs."""

@@ -1,0 +1,32 @@
+"""The verdicts of `check` as JUnit XML."""
+
+from junitparser import Failure, JUnitXml, TestCase, TestSuite
+
+from logerr_cli.batches.schema import key
+from logerr_cli.rendering.safety import visible
+from logerr_cli.rendering.views.check import failure
+from logerr_cli.results import CheckResult
+
+
+def to_junit(result: CheckResult) -> bytes:
+    cases = []
+    keys = list(map(key, result.by))
+    # Sorted and quoted, so that names are unique and do not depend on the scores.
+    for verdict in result.verdicts.sort("model", "rule", "is_group", *keys).iter_rows(named=True):
+        labels = ", ".join(f"{name}={verdict[key(name)]!r}" for name in result.by)
+        group = labels if verdict["is_group"] else "overall"
+        name = f"{verdict['model']}: {verdict['rule']} [{group}]"
+        case = TestCase(visible(name), classname=visible(f"logerr.{verdict['model']}"), time=0)
+        if not verdict["passed"]:
+            # Some readers show only the message, others only the body.
+            broken = Failure(failure(verdict), "logerr.check")
+            broken.text = visible(f"{name}: {failure(verdict)}")
+            case.result = [broken]
+        cases.append(case)
+    suite = TestSuite("logerr check")
+    suite.add_testcases(cases)
+    document = JUnitXml("logerr")
+    document.add_testsuite(suite)
+    document.update_statistics()
+    xml: bytes = document.tostring()
+    return xml

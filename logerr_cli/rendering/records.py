@@ -1,0 +1,192 @@
+"""Results for programs: JSON, and one tidy table. Polars writes whatever is long."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from typing import Any
+from uuid import uuid4
+
+import polars as pl
+
+from logerr_cli import __version__, results
+from logerr_cli.batches.grouping import per_distinct
+from logerr_cli.batches.schema import KEY, MODEL, ROWS, TIME
+from logerr_cli.figures import OVERALL
+from logerr_cli.rendering.views.score import shown
+
+
+@dataclass(frozen=True)
+class _Records:
+    """A list in the JSON that stays in frames until it is written."""
+
+    frames: Callable[[], Iterable[pl.DataFrame]]
+
+    @staticmethod
+    def of(frame: pl.DataFrame) -> "_Records":
+        return _Records(lambda: map(nested, frame.iter_slices(ROWS // 4)))
+
+
+def iso_times(frame: pl.DataFrame) -> pl.DataFrame:
+    if TIME not in frame or not frame[TIME].dtype.is_temporal():
+        return frame
+    spelling = "%Y-%m-%d" if frame[TIME].dtype == pl.Date else "%Y-%m-%dT%H:%M:%S%.f"
+    return frame.with_columns(per_distinct(frame[TIME], lambda t: t.dt.to_string(spelling)))
+
+
+def nested(frame: pl.DataFrame) -> pl.DataFrame:
+    """The keys as one object, as JSON has them."""
+    keys = [name for name in frame.columns if name.startswith(KEY)]
+    key = pl.lit({}, pl.Struct({}))
+    if keys:
+        key = pl.struct(keys).struct.rename_fields([name.removeprefix(KEY) for name in keys])
+    if "is_group" in frame:
+        key = pl.when("is_group").then(key)
+    first = [name for name in ("rule", MODEL) if name in frame]
+    return iso_times(frame).select(*first, key.alias("key"), pl.exclude(*first, *keys, "is_group"))
+
+
+def _document(result: results.Displayable) -> dict[str, Any]:
+    if not isinstance(result, results.ScoreResult):
+        return result.to_dict()
+    models = list(map(_model, result.models))
+    if isinstance(result, results.RollingResult):
+        # One pass over the windows serves all models, as their lists are taken in this order.
+        parts = (part for table in result.windows() for part in table.partition_by(MODEL))
+        runs = groupby(parts, lambda part: part.item(0, MODEL))
+        windows = _Records(lambda: (nested(part.drop(MODEL)) for part in next(runs)[1]))
+        for entry in models:
+            entry["windows"] = windows if entry["rows"]["scored"] else []
+    document = {
+        "format_version": results.FORMAT_VERSION,
+        "logerr_version": __version__,
+        "command": result.command,
+        "settings": result.settings,
+        "models": models,
+    }
+    if isinstance(result, results.CheckResult):
+        document |= {"passed": result.passed, "results": _Records.of(result.verdicts)}
+    return document | {"notes": list(map(asdict, result.notes))}
+
+
+def _model(model: results.ModelScore) -> dict[str, Any]:
+    overall = {name: model.overall[name] for name in OVERALL}
+    entry: dict[str, Any] = {"model": model.model, "rows": asdict(model.rows), "overall": overall}
+    if model.groups is not None:
+        entry |= {"macro": model.macro, "groups": _Records.of(model.groups)}
+    else:
+        entry["groups"] = []
+    if versus := model.versus:
+        interval = versus.interval and list(versus.interval)
+        entry["versus"] = asdict(versus) | {"interval": interval, "verdict": versus.verdict}
+        if model.groups is None:
+            del entry["versus"]["win_rate"]
+    if found := model.diagnosis:
+        entry |= {
+            "bands": found.bands.to_dicts(),
+            "offsets": [{"offset": c, "rmsle": rmsle} for c, rmsle in found.offsets.items()],
+            "zero_forecast_rmsle": found.zero_forecast_rmsle,
+            "bias_share": found.bias_share,
+            "concentration": found.concentration,
+            "worst_rows": _Records.of(found.worst_rows),
+        }
+    return entry
+
+
+def to_dict(result: results.Displayable) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, _Records):
+            return [record for frame in value.frames() for record in frame.iter_rows(named=True)]
+        if isinstance(value, dict):
+            return {name: plain(item) for name, item in value.items()}
+        return list(map(plain, value)) if isinstance(value, list) else value
+
+    document: dict[str, Any] = plain(_document(result))
+    return document
+
+
+def json_text(result: results.Displayable) -> Iterator[str]:
+    """Indented, with a line for each group or window, so that a baseline diffs well."""
+    token, lists = uuid4().hex, []
+
+    def set_aside(records: _Records) -> str:
+        lists.append(records)
+        return token
+
+    text = json.dumps(_document(result), indent=2, allow_nan=False, default=set_aside)
+    *pieces, last = map(_inert, text.split(f'"{token}"'))
+    for piece, records in zip(pieces, lists, strict=True):
+        line = piece.rpartition("\n")[2]
+        indent, comma = "\n" + " " * (len(line) - len(line.lstrip())), ""
+        yield piece + "["
+        for frame in records.frames():
+            if frame.height:
+                yield f"{comma}{indent}  " + json_lines(frame)[:-1].replace("\n", f",{indent}  ")
+                comma = ","
+        yield (indent if comma else "") + "]"
+    yield last + "\n"
+
+
+def json_lines(frame: pl.DataFrame) -> str:
+    return _inert(frame.write_ndjson())
+
+
+def _inert(text: str) -> str:
+    """The same JSON, with nothing that a CI runner or a terminal would obey."""
+    text = text.replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b")
+    return text if text.isascii() else re.sub("[\x80-\x9f]", lambda c: f"\\u{ord(c[0]):04x}", text)
+
+
+def flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Keys under their own names, unless a figure has that name."""
+    taken = set(frame.columns)
+    renamed: dict[str, str] = {}
+    for column in (name for name in frame.columns if name.startswith(KEY)):
+        name = column.removeprefix(KEY)
+        while name in taken:
+            name += "_key"
+        taken.add(renamed.setdefault(column, name))
+    return pl.DataFrame([column.alias(renamed.get(column.name, column.name)) for column in frame])
+
+
+def tidy(result: results.Displayable) -> Iterator[pl.DataFrame]:
+    """The one table, in batches."""
+    if isinstance(result, results.RollingResult):
+        return map(flat, result.windows())
+    if isinstance(result, results.CheckResult):
+        return iter([flat(result.verdicts)])
+    if not isinstance(result, results.ScoreResult):
+        values = result.to_dict()
+        return iter([pl.DataFrame([values], schema=dict.fromkeys(values, pl.Float64))])
+    tables = (
+        _table(result, model).with_columns(model=pl.lit(model.model)) for model in result.models
+    )
+    return iter([flat(pl.concat(tables, how="diagonal").select(MODEL, pl.exclude(MODEL)))])
+
+
+def _table(result: results.ScoreResult, model: results.ModelScore) -> pl.DataFrame:
+    if model.diagnosis:
+        return model.diagnosis.bands
+    table = model.groups
+    if table is None:
+        types = dict.fromkeys(OVERALL, pl.Float64) | {"n": pl.Int64}
+        table = pl.DataFrame([{name: model.overall[name] for name in types}], schema=types)
+        if versus := model.versus:
+            low, high = versus.interval or (None, None)
+            numbers = {
+                n: getattr(versus, n)
+                for n in ("reference_rmsle", "rmsle_change", "msle_difference")
+            }
+            numbers |= {"interval_low": low, "interval_high": high, "p_value": versus.p_value}
+            table = table.with_columns(
+                reference=pl.lit(versus.reference),
+                **{name: pl.lit(value, pl.Float64) for name, value in numbers.items()},
+                verdict=pl.lit(versus.verdict),
+            )
+        return table
+    return shown(result, table, None) if result.command == "score" else table
+
+
+def to_polars(result: results.Displayable) -> pl.DataFrame:
+    return pl.concat(tidy(result))

@@ -1,0 +1,40 @@
+"""The tidy table as CSV or Parquet."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from logerr_cli.batches.grouping import per_distinct
+from logerr_cli.rendering.records import iso_times
+from logerr_cli.rendering.safety import visible
+
+# What a spreadsheet would run, though not a plain number; and what a CI runner would.
+_ACTIVE = r"^(?:[=@\t\r]|[-+]|::)"
+_NUMBER = r"^[-+]?[0-9]*\.?[0-9]+$"
+
+
+def _as_text(labels: pl.Series) -> pl.Series:
+    active = labels.str.contains(_ACTIVE) & ~labels.str.contains(_NUMBER)
+    return ("'" + labels).zip_with(active.fill_null(False), labels).alias(labels.name)
+
+
+def csv_text(frame: pl.DataFrame, header: bool, terminal: bool) -> str:
+    def safe(labels: pl.Series) -> pl.Series:
+        if terminal:
+            labels = pl.Series(labels.name, [text and visible(text) for text in labels], pl.String)
+        return _as_text(labels)
+
+    columns = [per_distinct(c, safe) if c.dtype == pl.String else c for c in frame]
+    names = safe(pl.Series(frame.columns))
+    frame = iso_times(pl.DataFrame(columns))
+    frame.columns = names.to_list()
+    return frame.write_csv(include_header=header)
+
+
+def write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    first = next(frames)
+    source = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
+    source.sink_parquet(file, compression="snappy")
