@@ -2,7 +2,9 @@
 
 import math
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any, Literal
 
 from logerr_cli.errors import UsageError, quoted
@@ -38,7 +40,7 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Options:
     """Checks and normalises the fields of a subclass."""
 
@@ -48,12 +50,15 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, declared in self.declared().items():
-            object.__setattr__(self, name, checked(flag_of(name), declared, getattr(self, name)))
+            setattr(self, name, checked(flag_of(name), declared, getattr(self, name)))
 
 
 def checked(label: str, declared: Option, value: Any) -> Any:
     if value is None:
         return declared.default
+    if declared.kind in ("number", "count") and isinstance(value, str):
+        with suppress(ValueError):
+            value = int(value) if value.isdigit() else float(value)
     wanted = "text"
     match declared.kind, value:
         case "flag", bool():
@@ -86,6 +91,4 @@ def checked(label: str, declared: Option, value: Any) -> Any:
 
 
 def _is_number(value: object) -> bool:
-    from numbers import Real
-
     return isinstance(value, Real) and not isinstance(value, bool)

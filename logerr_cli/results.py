@@ -79,6 +79,8 @@ class ModelScore:
 class Displayable:
     """Rendering is imported on use: most callers only want the numbers."""
 
+    command: ClassVar[str]
+
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` writes."""
         from logerr_cli.rendering.records import to_dict
@@ -162,6 +164,7 @@ class Report(DiagnoseResult):
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Displayable):
+    command: ClassVar[str] = "explain"
     actual: float
     forecast: float
     offset: float

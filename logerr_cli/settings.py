@@ -21,7 +21,7 @@ FORMATS = ("table", "json", "csv", "markdown", "parquet")
 
 
 # fmt: off
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Settings(Options):
     """What every command that reads files takes."""
 
@@ -79,55 +79,55 @@ class Settings(Options):
         return self.negative_actual or self.negative
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Top(Options):
     top: int | None = option("count", "N", "Show this many groups or rows; 0 shows all.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class _MinRows(Options):
     min_rows: int | None = option("count", "N", "Pass over groups with fewer rows.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Window(Options):
     window: str | int | None = option(
         "text", "W", "The last W steps (28), or a span of time (12h, 28d, 4w, 3mo).", short="-w")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Id(Options):
     id: Sequence[str] = option(
         "texts", "COL", "Column that identifies a row across models, or a series for --naive. "
         "Repeatable.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Reference(_Id):
     reference: str | None = option("text", "NAME", "The model to beat. Default: the first.")
     naive: str | int | None = option(
         "text", "LAG", "Beat the series' own actual LAG earlier, such as 7d or 1.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class ScoreSettings(Settings, _Top, _MinRows):
     sort: str = option(
         "text", "FIGURE", "Order groups by this figure, worst first, or by 'key'.",
         default="error_share")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class RollingSettings(Settings, _Top, _Window):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class CompareSettings(Settings, _Top, _Reference):
     fail_if_worse: bool = option(
         "flag", "", "Exit 1 if a model is significantly worse than the reference.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class CheckSettings(Settings, _Id, _Window, _MinRows):
     max_rmsle: float | None = option("number", "X", "Fail if RMSLE is above X.")
     require: Sequence[str] = option(
@@ -142,35 +142,35 @@ class CheckSettings(Settings, _Id, _Window, _MinRows):
     new_data: bool = option("flag", "", "Accept a baseline that was made on other actuals.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class DiagnoseSettings(Settings, _Top):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class ReportSettings(Settings, _Reference, _Window):
     pass
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Destination(Options):
     """Where the command line puts a result. Python callers get the result itself."""
 
     output: str | None = option("path", "FILE", "Write here, whole or not at all.", short="-o")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Output(Destination):
     format: str | None = option(
         "text", "", "Default: a table, or what the extension of -o says.", choices=FORMATS)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class RollingOutput(Output):
     follow: bool = option("flag", "", "Keep reading standard input or a growing CSV file.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class CheckOutput(Output):
     junit: str | None = option("path", "FILE", "Also write the verdicts as JUnit XML.")
     github: bool = option("flag", "", "Also write a GitHub Actions summary and annotations.")

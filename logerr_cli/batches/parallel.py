@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from logerr_cli.batches.schema import T, Task
@@ -24,12 +25,16 @@ def then(tasks: Iterable[Task[T]], step: Callable[[T], U]) -> Iterator[Task[U]]:
 
 def results(tasks: Iterable[Task[T]], threads: int | None = None) -> Iterator[T]:
     """Results in the order of the tasks, so that a run always adds in the same order."""
-    threads = threads or min(pl.thread_pool_size(), 8)
+    # One more than there are cores, as each spends some time waiting for Polars or the GIL.
+    threads = threads or min(pl.thread_pool_size() + 1, 8)
+    # Once glibc has freed one large block, it keeps smaller ones for reuse. Otherwise it hands
+    # every temporary array back to the system, and a third of the time goes on page faults.
+    np.empty(16 << 20, np.uint8)
     pending: deque[Future[T]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for task in tasks:
             pending.append(pool.submit(task))
-            if len(pending) > threads:
+            if len(pending) > threads + 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

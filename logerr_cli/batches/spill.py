@@ -55,13 +55,20 @@ class Spill:
         in_memory = self._held < MEMORY
         for bucket, frame in pieces.items():
             if in_memory:
-                self._held += frame.height * sum(24 if t == pl.String else 8 for t in frame.dtypes)
+                self._held += frame.estimated_size() + 16 * frame.height * frame.dtypes.count(
+                    pl.String()
+                )
             self.buckets.setdefault(bucket, []).append(frame if in_memory else self._write(frame))
 
     def take(self, bucket: int) -> pl.DataFrame:
         stored = self.buckets[bucket]
         frames = [p if isinstance(p, pl.DataFrame) else self._read(*p) for p in stored]
         return pl.concat(frames, how="diagonal_relaxed", rechunk=True)
+
+    def pop(self, bucket: int) -> pl.DataFrame:
+        frame = self.take(bucket)
+        del self.buckets[bucket]
+        return frame
 
     def _write(self, frame: pl.DataFrame) -> tuple[int, int]:
         data = frame.write_ipc_stream(None, compat_level=pl.CompatLevel.newest()).getbuffer()

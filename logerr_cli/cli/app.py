@@ -1,10 +1,11 @@
 """The commands and their help. Polars is imported only once a command runs."""
 
 import inspect
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+from typer.main import get_command_from_info
 
 from logerr_cli import __version__
 from logerr_cli.cli.completion import completer
@@ -56,6 +57,7 @@ _HELP = {
     "explain": ("What does one miss cost, and why?", "explain 100 90", "explain 1 2 --offset 0.5"),
 }
 _TYPES: dict[str, Any] = {"texts": list[str], "number": float, "count": int, "flag": bool}
+_CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 _FILES = "CSV, Parquet or xlsx files, folders, globs or URLs; - for standard input."
 
 
@@ -68,7 +70,7 @@ app = typer.Typer(
     help=_help(""),
     rich_markup_mode=None,  # plain help starts in half the time
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=_CONTEXT,
 )
 
 
@@ -80,6 +82,16 @@ def _root(
     if version or context.invoked_subcommand is None:
         typer.echo(f"logerr {__version__}" if version else context.get_help(), err=not version)
         raise typer.Exit(0 if version else 2)
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Skip Typer's own checks: they load Pydantic, a sixth of start-up, and we have ours."""
+        values = self.make_parser(ctx).parse_args(list(args))[0]
+        if ctx.resilient_parsing or "help" in values or not values.get("files"):
+            return super().parse_args(ctx, args)
+        ctx.params.update(values)
+        return []
 
 
 def _parameter(name: str, declared: Option) -> inspect.Parameter:
@@ -104,9 +116,9 @@ def _register(
     name: str, arguments: dict[str, tuple[Any, str, str]], options: dict[str, Option]
 ) -> None:
     def command(**given: Any) -> int:
-        options = {key: value for key, value in given.items() if value is not None}
-        code: int = import_module("logerr_cli.cli.commands").run(name, options)
-        return code
+        from logerr_cli.cli.commands import run
+
+        return run(name, {key: value for key, value in given.items() if value is not None})
 
     positional = [
         inspect.Parameter(
@@ -117,10 +129,17 @@ def _register(
         )
         for key, (kind, metavar, text) in arguments.items()
     ]
+    numbers = {"ignore_unknown_options": "files" not in arguments}  # -5 is a value there
     signature = inspect.Signature([*positional, *(_parameter(*item) for item in options.items())])
     command.__signature__ = signature  # type: ignore[attr-defined]
     command.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
-    app.command(name, help=_help(name), short_help=_HELP[name][0])(command)
+    app.command(
+        name,
+        cls=_Command,
+        context_settings=_CONTEXT | numbers,
+        help=_help(name),
+        short_help=_HELP[name][0],
+    )(command)
 
 
 for _name, (_settings, _output) in COMMANDS.items():
@@ -135,3 +154,16 @@ _register(
     },
     {"offset": Settings.declared()["offset"], **Output.declared()},
 )
+
+
+def dispatch(arguments: list[str]) -> int:
+    """Straight to the command: building the others, and the root's options, takes time."""
+    for info in app.registered_commands:
+        if arguments[:1] == [info.name]:
+            command = get_command_from_info(
+                info, pretty_exceptions_short=True, rich_markup_mode=None
+            )
+            return int(
+                command.main(arguments[1:], f"logerr {info.name}", standalone_mode=False) or 0
+            )
+    return int(app(arguments, prog_name="logerr", standalone_mode=False) or 0)

@@ -9,7 +9,7 @@ from rich.text import Text
 from logerr_cli.batches.schema import KEY, MODEL
 from logerr_cli.cli import streams
 from logerr_cli.cli.output import is_terminal, screen
-from logerr_cli.engines.commands import window_of
+from logerr_cli.engines.commands.rolling import window_of
 from logerr_cli.engines.live import Follower
 from logerr_cli.errors import UsageError
 from logerr_cli.rendering import records, tabular, terminal
@@ -45,10 +45,9 @@ def _print(arrivals: Iterable[pl.DataFrame], style: str) -> None:
     with streams.writing(None) as file:
         for number, windows in enumerate(arrivals):
             if style == "json":
-                text = records.json_lines(records.nested(windows))
+                file.write(records.json_lines(records.nested(windows)).encode())
             else:
-                text = tabular.csv_text(records.flat(windows), number == 0, is_terminal())
-            file.write(text.encode())
+                tabular.write_csv(records.flat(windows), file, number == 0, is_terminal())
             file.flush()
 
 

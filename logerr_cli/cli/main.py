@@ -1,5 +1,6 @@
 """The entry point, and the exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -8,14 +9,14 @@ from typing import NoReturn
 import typer
 
 from logerr_cli.cli import streams
-from logerr_cli.cli.app import app
+from logerr_cli.cli.app import dispatch
 from logerr_cli.errors import LogerrError
 
 
 def run(arguments: list[str] | None = None) -> int:
     """Typer would exit 1 on a crash, and 1 is kept for a failed check."""
     try:
-        return int(app(arguments, prog_name="logerr", standalone_mode=False) or 0)
+        return dispatch(sys.argv[1:] if arguments is None else arguments)
     except typer.TyperException as error:
         streams.complain(error.format_message(), "See logerr --help, or logerr COMMAND --help.")
         return 2
@@ -43,4 +44,8 @@ def run(arguments: list[str] | None = None) -> int:
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # never used, and slow to start
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files go
-    sys.exit(run())
+    # The modules' objects live for good; looking for garbage among them only slows start and exit.
+    gc.set_threshold(200_000)
+    code = run()
+    gc.freeze()
+    sys.exit(code)

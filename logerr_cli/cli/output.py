@@ -3,15 +3,12 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-
-from rich.console import Console
+from typing import IO
 
 from logerr_cli import results
 from logerr_cli.cli import streams
 from logerr_cli.errors import UsageError, listed
 from logerr_cli.reading import files, remote
-from logerr_cli.rendering import markup, records, tabular, terminal
-from logerr_cli.rendering.views.pages import page
 from logerr_cli.settings import Output
 
 _EXTENSIONS = {
@@ -66,6 +63,8 @@ def is_terminal() -> bool:
 
 def screen() -> tuple[int, bool]:
     """The width of standard output, and whether it takes colour."""
+    from rich.console import Console
+
     console = Console()
     width = console.width if is_terminal() or "COLUMNS" in os.environ else 80
     return max(width, 20), console.color_system is not None and not console.no_color
@@ -78,28 +77,39 @@ def emit(
     before_printing: Callable[[], None] = lambda: None,
 ) -> None:
     path = None if path == "-" else path
-    blocks = page(result) if style in ("table", "markdown") else []
+    drawn = _draw(result, style, to_screen=not path) if style in ("table", "markdown") else None
     if not path:
         before_printing()
     with streams.writing(path) as file:
-        if style == "table" and not path:
-            file.write(streams.encoded(terminal.draw(blocks, *screen()), sys.stdout))
-        elif style == "table":
-            file.write(terminal.draw(blocks, _FILE_WIDTH, False).encode())
-        elif style == "markdown":
-            file.write(markup.markdown(blocks).encode())
-        elif style == "json":
-            file.writelines(piece.encode() for piece in records.json_text(result))
-        elif style == "csv":
-            for number, frame in enumerate(records.tidy(result)):
-                file.write(
-                    tabular.csv_text(frame, number == 0, not path and is_terminal()).encode()
-                )
+        if drawn is None:
+            _write(result, style, file, not path and is_terminal())
         else:
-            tabular.write_parquet(records.tidy(result), file)
+            file.write(drawn)
     before_printing()
     if isinstance(result, results.ScoreResult):
         streams.tell(*_asides(result, style))
+
+
+def _draw(result: results.Displayable, style: str, to_screen: bool) -> bytes:
+    from logerr_cli.rendering import markup, terminal
+
+    if style == "markdown":
+        return markup.to_markdown(result).encode()
+    if to_screen:
+        return streams.encoded(terminal.to_text(result, *screen()), sys.stdout)
+    return terminal.to_text(result, _FILE_WIDTH).encode()
+
+
+def _write(result: results.Displayable, style: str, file: IO[bytes], to_terminal: bool) -> None:
+    from logerr_cli.rendering import records, tabular
+
+    if style == "json":
+        file.writelines(piece.encode() for piece in records.json_text(result))
+    elif style == "csv":
+        for number, frame in enumerate(records.tidy(result)):
+            tabular.write_csv(frame, file, number == 0, to_terminal)
+    else:
+        tabular.write_parquet(records.tidy(result), file)
 
 
 def _asides(result: results.ScoreResult, style: str) -> list[str]:

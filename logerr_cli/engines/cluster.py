@@ -35,7 +35,7 @@ def require_spreadable(plan: Plan, data: Stack) -> None:
             plan.lines_up,
             "the models have different rows",
         ),
-        (any(local), "workers cannot reach a pipe, a workbook, remote CSV or a frame"),
+        (any(local), "workers cannot reach a pipe, workbook, remote CSV or frame"),
     ):
         if refused:
             raise UsageError(

@@ -24,6 +24,13 @@ def presented(labels: pl.DataFrame, table: pl.DataFrame, timed: bool, daily: boo
     return labels[table[SERIES]].hstack(table.select(when, "n", "complete", *WINDOW))
 
 
+def _narrow(column: pl.Series) -> pl.Series:
+    if column.name != "n" and not column.name.endswith("_n"):
+        return column
+    counts = column.to_numpy()
+    return pl.Series(column.name, counts.astype(np.min_scalar_type(int(counts.max()))))
+
+
 @dataclass
 class Windows:
     span: Span
@@ -35,18 +42,30 @@ class Windows:
 
     def divert(self, parts: Iterable[Tables]) -> Iterator[Tables]:
         """Take the steps out of each part, and pass on the rest."""
-        for part in parts:
-            if "steps" in part:
-                self.add(part.pop("steps"))
+        for part, packed in results((partial(self._pack, part) for part in parts), threads=2):
+            for labels, steps in packed:
+                number = len(self._arrived.buckets)
+                self._arrived.add({number: labels, number + 1: steps})
             yield part
 
     def add(self, steps: pl.DataFrame) -> None:
-        if self.span.unit != "steps":
-            require_dates(steps[s.TIME], "A window that is a span of time")
-        for piece in steps.iter_slices(4 * s.ROWS):
-            self._arrived.add({len(self._arrived.buckets): piece})
-        if steps[s.TIME].dtype == pl.Datetime:
-            self._times.append(steps[s.TIME].unique())
+        list(self.divert([{"steps": steps}]))
+
+    def _pack(self, part: Tables) -> tuple[Tables, list[tuple[pl.DataFrame, pl.DataFrame]]]:
+        """Each series' labels once, and counts in the narrowest type: a third of the size."""
+        packed = []
+        for steps in part.pop("steps", pl.DataFrame()).iter_slices(2 * s.ROWS):
+            if self.span.unit != "steps":
+                require_dates(steps[s.TIME], "A window that is a span of time")
+            if steps[s.TIME].dtype == pl.Datetime:
+                self._times.append(steps[s.TIME].unique())
+            labels = steps.select(s.MODEL, *self.keys)
+            codes, examples = factorize(labels)
+            sums = [_narrow(column) for column in steps.drop(labels.columns)]
+            packed.append(
+                (labels[examples], pl.DataFrame([pl.Series(SERIES, codes, pl.UInt32), *sums]))
+            )
+        return part, packed
 
     def arrange(self, sums: pl.DataFrame, models: Sequence[str]) -> None:
         """`sums` has each series' rows, of which its steps are at most as many."""
@@ -58,19 +77,18 @@ class Windows:
         buckets = ((ends - series["n"].to_numpy()) // size).astype(np.intp)
         numbered = self._labels.with_row_index(SERIES)
 
-        def sort_out(batch: int) -> Pieces:
-            steps = self._arrived.take(batch)
-            self._arrived.buckets[batch].clear()
-            labels = steps.select(s.MODEL, *self.keys)
-            codes, examples = factorize(labels)
-            found = labels[examples].join(
+        def sort_out(number: int) -> Pieces:
+            labels, steps = self._arrived.pop(number), self._arrived.pop(number + 1)
+            found = labels.join(
                 numbered, labels.columns, "left", nulls_equal=True, maintain_order="left"
             )
-            steps = steps.drop(labels.columns).with_columns(found[SERIES].gather(codes))
+            steps = steps.with_columns(found[SERIES][steps[SERIES]])
             steps = steps.drop_nulls(SERIES)  # of a model that was left out
             return deal(steps, buckets[steps[SERIES].to_numpy()])
 
-        for pieces in results(partial(sort_out, batch) for batch in self._arrived.buckets):
+        for pieces in results(
+            partial(sort_out, n) for n in range(0, len(self._arrived.buckets), 2)
+        ):
             self._sorted.add(pieces)
         times = pl.concat(self._times or [pl.Series(dtype=pl.Int64)])
         self._step = cadence(times) if self.span.unit != "steps" else self.span

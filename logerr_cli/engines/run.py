@@ -120,7 +120,14 @@ class Run:
     def _nothing_scored(self, why: str) -> DataError:
         return DataError(f"There is nothing to score in {self.plan.inputs.data.name}: {why}.")
 
-    def notes(
+    def basics(
+        self, given: Settings, models: list[ModelScore], tables: Tables, more: Iterable[Note] = ()
+    ) -> tuple[dict[str, Any], list[ModelScore], list[Note], str]:
+        """The fields that every result starts with."""
+        found = self._notes(models, tables, more)
+        return self.describe(given), models, found, self.plan.inputs.data.name
+
+    def _notes(
         self, models: Sequence[ModelScore], tables: Tables, more: Iterable[Note] = ()
     ) -> list[Note]:
         found = list(notes.on_figures(models, self.settings))

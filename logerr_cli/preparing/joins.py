@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from logerr_cli.batches.grouping import Indices, Mask, factorize
+from logerr_cli.batches.grouping import Indices, Mask, factorize, partners
 from logerr_cli.batches.labels import describe
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.parallel import results, then
@@ -72,15 +72,10 @@ class Join:
         if theirs.height and np.bincount(their_codes).max() > 1:
             theirs, their_codes = self._settle(theirs, their_codes)
         theirs = theirs.rename({AT: ACTUAL_AT})
-        row_of = np.full(len(examples), -1)
-        row_of[their_codes] = np.arange(theirs.height)
-        rows = pl.Series(row_of.take(our_codes))
-        self._tally(_NO_TRUTH, ours, (lost := rows < 0).to_numpy())
-        self.ledger.tally(_MATCHED, int((~lost).sum()), [])
-        found = theirs.drop(ours.columns, strict=False)[
-            rows.set(lost, None) if lost.any() else rows
-        ]
-        frames = [ours.hstack(found)]
+        rows = partners(our_codes, their_codes)
+        self._tally(_NO_TRUTH, ours, rows.is_null().to_numpy())
+        self.ledger.tally(_MATCHED, rows.count(), [])
+        frames = [ours.hstack(theirs.drop(ours.columns, strict=False)[rows])]
 
         counts = np.ones(theirs.height, bool)
         for key in keys:

@@ -9,7 +9,7 @@ import polars as pl
 
 from logerr_cli import names
 from logerr_cli.batches import schema as s
-from logerr_cli.batches.grouping import Groups, Indices, factorize
+from logerr_cli.batches.grouping import Groups, Indices, factorize, partners
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.parallel import results, then
 from logerr_cli.batches.spill import Pieces, Spill, bucket_count, deal_by_hash
@@ -47,7 +47,7 @@ def is_unnamed(model: str) -> bool:
 
 def fingerprint(ids: list[str], frame: pl.DataFrame, groups: Groups) -> Sums:
     """Sums that are equal for models with the same rows, in whatever order."""
-    hashes = frame.select(ids).hash_rows().to_numpy()
+    hashes = frame.select(list(dict.fromkeys([*ids, s.ACTUAL]))).hash_rows().to_numpy()
     pieces = {f"hash:{bit}": ((hashes >> bit) & 0x1FFFFF).astype(float) for bit in (0, 21, 42)}
     return {"rows": groups.sum(None), **{name: groups.sum(v) for name, v in pieces.items()}}
 
@@ -94,24 +94,24 @@ class Lineup:
             hint = "Name the columns that identify a row with --id COL."
             blame_keys(self.ledger, offered, again, self.ids, "appears twice for one model", hint)
         own = np.flatnonzero((frame[s.MODEL] == reference).to_numpy() & is_scored(frame))
-        row_of = np.full(frame.height, -1)
-        row_of[codes[own]] = own
-        rows = pl.Series(row_of.take(codes))
-        rows = rows.set(rows < 0, None)
+        rows = partners(codes, codes[own], own)
         differs = (frame[s.ACTUAL].gather(rows) != frame[s.ACTUAL]) & forecasts.is_not_null()
         problem, hint = "has another actual than the reference has", "Check the --id columns."
         blame_keys(self.ledger, frame, differs.fill_null(False), self.ids, problem, hint)
         return meet(frame, forecasts.gather(rows))
 
-    def complete(self, frame: pl.DataFrame, codes: Indices) -> pl.DataFrame:
-        """Give each model a row without a forecast for every row that only others have."""
+    def complete(self, fills: bool, frame: pl.DataFrame, codes: Indices) -> pl.DataFrame:
+        """Give each model a row without a forecast for every row that only others have.
+
+        Rows without an actual are not owed, and do not pay a debt, unless zero `fills` them in.
+        """
+        usable = frame[s.ACTUAL].is_not_nan().fill_null(False).to_numpy() | fills
         size = int(codes.max()) + 1
-        owned = {m: np.flatnonzero((frame[s.MODEL] == m).to_numpy()) for m in self.models}
+        owned = {m: np.flatnonzero((frame[s.MODEL] == m).to_numpy() & usable) for m in self.models}
         most, example = np.zeros(size, np.intp), np.zeros(size, np.intp)
         for rows in owned.values():
             most = np.maximum(most, np.bincount(codes[rows], minlength=size))
             example[codes[rows]] = rows
-        most[~frame[s.ACTUAL].is_not_nan().fill_null(False).to_numpy()[example]] = 0
         frames = [frame]
         for model, rows in owned.items():
             short = (most - np.bincount(codes[rows], minlength=size)).clip(0)

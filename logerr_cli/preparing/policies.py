@@ -160,7 +160,9 @@ class Policies:
 
     def _scope(self, frame: pl.DataFrame) -> str:
         """Forecast columns share their actuals, whose faults must not be counted for each."""
-        return "" if self.settings.model or not frame.height else str(frame.item(0, s.MODEL))
+        return (
+            "" if self.settings.model or not frame.height else str(frame.head(1).item(0, s.MODEL))
+        )
 
 
 def _within(values: Floats, least: float) -> bool:

@@ -34,7 +34,7 @@ class Rows:
         stream = then(self._joined(part), self._split)
         if plan.lines_up and plan.needs.models == "completed":
             lineup = self._line_up(stream)
-            stream = lineup.tasks(lineup.complete)
+            stream = lineup.tasks(partial(lineup.complete, plan.settings.missing == "zero"))
         stream = then(stream, lambda fs: [self.policies.missing(f, self.last_actual) for f in fs])
         if plan.lines_up and plan.needs.models == "paired":
             lineup = self._line_up(stream)

@@ -1,5 +1,6 @@
 """Parquet files and data frames: input that Polars can scan as it is."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ import polars as pl
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.schema import AT, ROWS, ColumnKind, Slice
 from logerr_cli.errors import DataError, quoted
-from logerr_cli.reading.source import Chunk, Source, Wanted, kind_of
+from logerr_cli.reading.source import Chunk, Copy, Source, Wanted, kind_of
+from logerr_cli.settings import Settings
 
 
 @contextmanager
@@ -28,6 +30,8 @@ def unreadable(name: str) -> Iterator[None]:
 class Columnar(Source):
     scan: pl.LazyFrame
     in_memory: bool = False
+    # Slices read on their own take half the memory of Polars' stream, which reads far ahead.
+    seekable: bool = False
 
     def __post_init__(self) -> None:
         with unreadable(self.name):
@@ -59,24 +63,30 @@ class Columnar(Source):
 
     def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
         start, length = rows or (0, self._rows)
-        scan = self.scan.slice(start, length) if rows else self.scan
-        columns = [self._column(position).alias(n) for n, position in wanted.positions.items()]
-        scan = scan.select(columns or pl.nth(0).is_null().alias(AT))
-        if length <= ROWS:  # streaming costs more to start than a small file takes to read
-            yield Chunk(length / ROWS, partial(self._load, scan, start))
+        columns = [
+            self._column(position, name in wanted.numbers).alias(name)
+            for name, position in wanted.positions.items()
+        ]
+        scan = self.scan.select(columns or pl.nth(0).is_null())
+        if self.seekable or self._rows <= ROWS:
+            for first in range(start, start + length, ROWS):
+                size = min(ROWS, start + length - first)
+                yield Chunk(size / ROWS, partial(self._load, scan.slice(first, size), first))
             return
         with unreadable(self.name):
-            for frame in scan.collect_batches(chunk_size=ROWS if self.in_memory else None):
+            for frame in scan.slice(start, length).collect_batches(chunk_size=ROWS):
                 yield Chunk(frame.height / ROWS, partial(self._load, frame, start))
                 start += frame.height
 
-    def _column(self, position: int) -> pl.Expr:
+    def _column(self, position: int, is_number: bool) -> pl.Expr:
         stored = self._types[position]
         if stored.is_nested() or stored == pl.Object:
             raise DataError(
                 f"{self.name}: column {quoted(self.columns[position])} holds {stored}.",
                 "Only columns of numbers, text and times can be used.",
             )
+        if is_number and stored.is_numeric():
+            return pl.nth(position).cast(pl.Float64)
         # Old writers store text as bytes.
         return pl.nth(position).cast(pl.String) if stored == pl.Binary else pl.nth(position)
 
@@ -84,4 +94,16 @@ class Columnar(Source):
         with unreadable(self.name):
             frame = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
         first = self.origin + start + 1
-        return frame.with_columns(pl.Series(AT, np.arange(first, first + frame.height)))
+        return frame.hstack([pl.Series(AT, np.arange(first, first + frame.height))])
+
+
+def open_parquet(path: str, name: str, settings: Settings, copy: Copy | None) -> Columnar:
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    source = Columnar(name=name, settings=settings, scan=scan, copy=copy)
+    with open(path, "rb") as file:
+        file.seek(-8, os.SEEK_END)
+        footer = int.from_bytes(file.read(4), "little")
+    # Every slice would read a huge row group again. Polars does not count row groups for us,
+    # but each takes some 60 bytes a column in the footer.
+    source.seekable = source.batches * 60 * len(source.columns) < 8 * footer
+    return source

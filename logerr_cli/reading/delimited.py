@@ -77,6 +77,9 @@ class Delimited(Source):
         ]
 
     def blocks(self) -> Iterator[Block]:
+        return (block for block in self._blocks() if block.lines)
+
+    def _blocks(self) -> Iterator[Block]:
         pieces = self.decoder.decode(piece for piece, _ in text.read(self.path, self.name))
         data, skip, line = b"", self.dialect.start, self.dialect.header.end + 1
         # The last two pieces stay together, so that the footnotes are all in one block.
@@ -85,8 +88,7 @@ class Delimited(Source):
             ahead.append(piece[skip:])
             skip = max(0, skip - len(piece))
             if len(ahead) > 3:
-                data += ahead.pop(0)
-                block, data = self.cut(data, line)
+                block, data = self.cut(data + ahead.pop(0), line)
                 line += block.lines
                 yield block
         data = text.with_line_feeds(b"".join([data, *ahead]))
@@ -108,7 +110,7 @@ class Delimited(Source):
 
     def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
         for block in self.blocks():
-            if block.lines and not (block.is_total and self._drop_total(block, wanted, ledger)):
+            if not (block.is_total and self._drop_total(block, wanted, ledger)):
                 yield Chunk(
                     len(block.data) / text.BLOCK, partial(self.parse, block, wanted, ledger)
                 )
@@ -123,14 +125,17 @@ class Delimited(Source):
                 self.read_numbers(self.parse(b, wanted, self.scratch()), wanted) for b in blocks
             )
             columns = sorted(wanted.numbers)
-            rows = [frame.select(columns).fill_nan(None).sum().row(0) for frame in frames]
+            rows = [
+                (0.0,) * len(columns),
+                *(f.select(columns).fill_nan(None).sum().row(0) for f in frames),
+            ]
             return np.asarray(np.sum(rows, axis=0))
 
         stated = sums([block])
         if not stated.any():
             holds = False
         else:
-            found = sums(b for b in self.blocks() if b.lines and not b.is_total)
+            found = sums(b for b in self.blocks() if not b.is_total)
             close = np.abs(found - stated) <= 1e-3 * np.abs(found) + 0.5 * (stated % 1 == 0)
             holds = bool(np.any(found)) and 2 * close[stated != 0].sum() > np.count_nonzero(stated)
         where = f"{self.name}, {self.unit} {block.line}"
@@ -163,14 +168,15 @@ class Delimited(Source):
         return pl.concat(self.parse(block, plain, self.scratch()).drop(AT).get_columns())
 
     def parse(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
-        first = self.origin + block.line
         frame = self._quickly(block, wanted)
         if frame is None:
             frame = self._carefully(block, wanted, ledger)
-        else:
-            frame = frame.with_columns(pl.Series(AT, np.arange(first, first + frame.height)))
-            frame = _without_empty_rows(frame)
-        return frame.select(AT, **{n: pl.col(str(i)) for n, i in wanted.positions.items()})
+            return frame.select(AT, **{n: pl.col(str(i)) for n, i in wanted.positions.items()})
+        first = self.origin + block.line
+        kept = (frame.to_series(i).rechunk().alias(name) for name, i in wanted.positions.items())
+        rows = pl.DataFrame([pl.Series(AT, np.arange(first, first + frame.height)), *kept])
+        empty = _empty_rows(frame)
+        return rows if empty is None else rows.filter(~empty)
 
     def _quickly(self, block: Block, wanted: Wanted) -> pl.DataFrame | None:
         """Every column through Polars, which only then notices a surplus field."""
@@ -185,12 +191,12 @@ class Delimited(Source):
         if not (plain and self._typed):
             typed = set()
         schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(width)}
-        # With a header in front, Polars cannot mistake the first bytes for a compressed stream.
-        header = separator.join(f"c{i}" for i in range(width)).encode() + b"\n"
+        # Polars would take some first bytes for a compressed stream, or for a byte order mark.
+        shielded = data[0] in b"x(\x1f\xef"
         try:
             frame = pl.read_csv(
-                header + data,
-                skip_lines=1,
+                b"-\n" + data if shielded else data,
+                skip_lines=int(shielded),
                 has_header=False,
                 schema=schema,
                 separator=separator,
@@ -202,7 +208,7 @@ class Delimited(Source):
             untyped = self._quickly(block, replace(wanted, numbers=frozenset()))
             self._typed = untyped is None
             return untyped
-        surplus = frame[:, len(self.columns) :]
+        surplus = frame.get_columns()[len(self.columns) :]
         if frame.height != block.lines or any(column.count() for column in surplus):
             return None
         return frame if self._is_whole(frame, data, quotes) else None
@@ -258,15 +264,13 @@ class Delimited(Source):
         return pl.DataFrame([pl.Series(AT, places, pl.Int64), *columns])
 
 
-def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    def blank(column: pl.Series) -> pl.Expr:
+def _empty_rows(frame: pl.DataFrame) -> pl.Series | None:
+    empty = None
+    for column in sorted(frame, key=lambda column: column.dtype == pl.String):  # cheapest first
+        blank = column.is_null()
         if column.dtype == pl.String:
-            return pl.col(column.name).str.strip_chars().fill_null("") == ""
-        return pl.col(column.name).is_null()
-
-    cells = frame.drop(AT).get_columns()
-    if any(c.dtype != pl.String and not c.has_nulls() for c in cells):
-        return frame
-    if not frame.select(blank(cells[0]).any()).item():
-        return frame
-    return frame.filter(~pl.all_horizontal(map(blank, cells)))
+            blank = column.str.strip_chars().fill_null("") == ""
+        empty = blank if empty is None else empty & blank
+        if not empty.any():
+            return None
+    return empty

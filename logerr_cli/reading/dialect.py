@@ -123,7 +123,7 @@ def _width(header: list[str], body: list[list[str]]) -> int:
     """Trailing separators are harmless when the rows agree on them."""
     named = max(i for i, cell in enumerate(header) if cell.strip()) + 1
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else len(header)
-    surplus = (cell for cells in body for cell in cells[len(header) : usual])
+    surplus = (cell for cells in body if len(cells) == usual for cell in cells[len(header) :])
     return usual if usual >= named and not any(map(str.strip, surplus)) else len(header)
 
 

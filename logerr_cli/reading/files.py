@@ -4,7 +4,6 @@ import glob
 import os
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
@@ -19,9 +18,9 @@ from logerr_cli import names
 from logerr_cli.batches.parallel import results
 from logerr_cli.errors import DataError, UsageError, redact
 from logerr_cli.reading import remote
-from logerr_cli.reading.columnar import Columnar
+from logerr_cli.reading.columnar import Columnar, open_parquet
 from logerr_cli.reading.delimited import Delimited
-from logerr_cli.reading.source import Source
+from logerr_cli.reading.source import Copy, Source
 from logerr_cli.settings import Settings
 
 STDIN = "standard input"
@@ -112,18 +111,19 @@ def open_file(path: str, settings: Settings, words: frozenset[str]) -> Source:
         if path == "-" or not os.path.isfile(path):  # a pipe cannot be read twice
             if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
                 raise UsageError("Nothing is piped to standard input.", "Pipe a file, or name one.")
-            copy = tempfile.NamedTemporaryFile()  # noqa: SIM115 - lives as long as the source
-            with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe:
-                shutil.copyfileobj(pipe, copy, 1 << 20)
-            copy.flush()
-        path = copy.name if copy else os.path.abspath(path)
-        with open(path, "rb") as file:
-            magic = file.read(4)
+            copy = Copy()
+            with (
+                open(copy.path, "wb") as file,
+                nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
+            ):
+                shutil.copyfileobj(pipe, file, 1 << 20)
+        path = copy.path if copy else os.path.abspath(path)
+        with open(path, "rb") as start:
+            magic = start.read(4)
     except OSError as error:
         raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
     if magic == b"PAR1":
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        return Columnar(name=name, settings=settings, scan=scan, copy=copy)
+        return open_parquet(path, name, settings, copy)
     if magic == b"PK\3\4":
         from logerr_cli.reading.workbook import open_workbook
 
@@ -145,5 +145,6 @@ def open_frame(data: Any, settings: Settings) -> Source:
     except (pl.exceptions.PolarsError, TypeError, ValueError, ImportError) as error:
         raise DataError(f"The frame cannot be read: {error}") from None
     source = Columnar(name="the frame", settings=settings, scan=data.lazy(), in_memory=True)
+    source.seekable = isinstance(data, pl.DataFrame)
     source.constants = {names.FILE: None, names.FOLDER: None}
     return source

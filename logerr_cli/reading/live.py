@@ -83,7 +83,7 @@ class Live(Delimited):
                     return whole
         return self._data
 
-    def blocks(self) -> Iterator[Block]:
+    def _blocks(self) -> Iterator[Block]:
         return iter([self._block] if self._block else [])
 
     def follow(self) -> Iterator[None]:

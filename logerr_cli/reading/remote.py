@@ -1,7 +1,6 @@
 """Files behind a URL, read through Polars with the credentials of the environment."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
@@ -12,7 +11,7 @@ from polars.io._expand_paths import _expand_paths  # Polars has no public way to
 from logerr_cli.errors import DataError, UsageError, redact
 from logerr_cli.reading.columnar import Columnar
 from logerr_cli.reading.delimited import Delimited
-from logerr_cli.reading.source import Source
+from logerr_cli.reading.source import Copy, Source
 from logerr_cli.settings import Settings
 
 
@@ -61,7 +60,7 @@ def open_url(url: str, settings: Settings, words: frozenset[str]) -> Source:
                 raise DataError(f"{name} is cut off or damaged: {error}") from None
         else:
             return Columnar(name=name, settings=settings, scan=scan)
-        copy = tempfile.NamedTemporaryFile()  # noqa: SIM115 - lives as long as the source
+        copy = Copy()
         lines = pl.scan_lines(url, glob=False)
-        lines.sink_csv(copy.name, include_header=False, quote_style="never")
-    return Delimited(name=name, settings=settings, path=copy.name, copy=copy, header_words=words)
+        lines.sink_csv(copy.path, include_header=False, quote_style="never")
+    return Delimited(name=name, settings=settings, path=copy.path, copy=copy, header_words=words)

@@ -1,9 +1,11 @@
 """One file or frame, whatever its format."""
 
+import os
+import tempfile
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import IO
 
 import polars as pl
 
@@ -39,7 +41,7 @@ class Source(ABC):
     origin: int = 0  # AT of the line before the first
     constants: dict[str, str | None] = field(default_factory=dict)  # from the path
     batches: float = 0  # estimated size
-    copy: IO[bytes] | None = None  # a temporary file that lives as long as the source
+    copy: "Copy | None" = None
     mark: str | None = None  # the decimal mark, once known
     endless: bool = False  # a look ahead sees only what has arrived
 
@@ -133,3 +135,12 @@ def kind_of(sample: list[str]) -> ColumnKind:
     if 2 * sum(map(times.looks_dated, given)) > len(given):
         return "date"
     return "number" if 2 * sum(map(numbers.looks_numeric, given)) >= len(given) else "text"
+
+
+class Copy:
+    """A temporary file, removed with its source or at exit."""
+
+    def __init__(self) -> None:
+        descriptor, self.path = tempfile.mkstemp(prefix="logerr-")
+        os.close(descriptor)
+        weakref.finalize(self, os.unlink, self.path)

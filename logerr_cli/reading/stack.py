@@ -140,7 +140,7 @@ class Stack:
     def _read(self, loads: list[_Load], fields: Fields) -> pl.DataFrame:
         frames = (_load(*load, fields) for load in loads)
         runs = [
-            pl.concat(list(run), rechunk=True)
+            pl.concat(list(run)).rechunk()
             for _, run in groupby(frames, lambda f: f.dtypes + f.columns)
         ]
         typed = [self._convert(frame, fields, alone=len(runs) == 1) for frame in runs]

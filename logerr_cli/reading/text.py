@@ -15,10 +15,10 @@ import numpy as np
 from logerr_cli import limits
 from logerr_cli.errors import DataError, UsageError, quoted
 
-BLOCK = 4 * limits.MB
+BLOCK = 6 * limits.MB
 ENCODING_HINT = "Name its encoding with --encoding, such as --encoding cp1252."
 _CODE_PAGES = (*range(1250, 1259), 874, 932, 949)
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"]
 
 
 @dataclass
@@ -125,8 +125,13 @@ def records_end(data: bytes, separator: str) -> int:
 
 def open_quote(data: bytes, end: int, separator: str) -> int | None:
     """The start of a quoted field that `end` falls inside."""
-    if b'"' not in data or count(data[:end], b'"') % 2 == 0:
+    if b'"' not in data:
         return None
-    field = rb'"(?<![^\n\r%s]")(?:[^"]++|"")*+("?)' % re.escape(separator.encode())
-    unclosed = (m.start() for m in re.compile(field).finditer(data, 0, end) if not m[1])
-    return next(unclosed, None)
+    field = re.compile(rb'"(?<![^\n\r%s]")(?:[^"]++|"")*+("?)' % re.escape(separator.encode()))
+
+    def search(start: int) -> int | None:
+        return next((m.start() for m in field.finditer(data, start, end) if not m[1]), None)
+
+    # The whole block is slow to search. A stray quote upsets the count, so also try the end.
+    suspect = count(data[:end], b'"') % 2 or search(max(0, end - 20_000)) is not None
+    return search(0) if suspect else None

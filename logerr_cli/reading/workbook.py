@@ -1,7 +1,6 @@
 """Excel workbooks. A sheet becomes CSV, so that titles, totals and footnotes are found alike."""
 
 import re
-import tempfile
 import zipfile
 import zlib
 from dataclasses import replace
@@ -12,6 +11,7 @@ import polars as pl
 from logerr_cli import limits, names
 from logerr_cli.errors import DataError, UsageError, listed, quoted, suggest
 from logerr_cli.reading.delimited import Delimited
+from logerr_cli.reading.source import Copy
 from logerr_cli.settings import Settings
 
 _HINT = "Save the sheet as CSV."
@@ -96,14 +96,13 @@ def _open_sheet(
     )
     if not any(column.str.strip_chars().str.len_bytes().sum() for column in cells):
         return None
-    copy = tempfile.NamedTemporaryFile()  # noqa: SIM115 - lives as long as the source
-    cells.write_csv(copy.file, include_header=False)
-    copy.flush()
+    copy = Copy()
+    cells.write_csv(copy.path, include_header=False)
     plain = replace(settings, separator=",", encoding="utf-8")
     return Delimited(
         name=name,
         settings=plain,
-        path=copy.name,
+        path=copy.path,
         copy=copy,
         header_words=words,
         unit="row",

@@ -61,3 +61,7 @@ def html(blocks: Iterable[Block]) -> str:
 
 def to_html(result: Displayable) -> str:
     return html(page(result))
+
+
+def to_markdown(result: Displayable) -> str:
+    return markdown(page(result))

@@ -1,12 +1,12 @@
 """Results for programs: JSON, and one tidy table. Polars writes whatever is long."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any
-from uuid import uuid4
 
 import polars as pl
 
@@ -108,7 +108,7 @@ def to_dict(result: results.Displayable) -> dict[str, Any]:
 
 def json_text(result: results.Displayable) -> Iterator[str]:
     """Indented, with a line for each group or window, so that a baseline diffs well."""
-    token, lists = uuid4().hex, []
+    token, lists = os.urandom(16).hex(), []
 
     def set_aside(records: _Records) -> str:
         lists.append(records)

@@ -1,6 +1,7 @@
 """The tidy table as CSV or Parquet."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import chain
 from typing import IO
 
@@ -8,6 +9,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from logerr_cli.batches.grouping import per_distinct
+from logerr_cli.batches.schema import ROWS
 from logerr_cli.rendering.records import iso_times
 from logerr_cli.rendering.safety import visible
 
@@ -21,7 +23,7 @@ def _as_text(labels: pl.Series) -> pl.Series:
     return ("'" + labels).zip_with(active.fill_null(False), labels).alias(labels.name)
 
 
-def csv_text(frame: pl.DataFrame, header: bool, terminal: bool) -> str:
+def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool, terminal: bool) -> None:
     def safe(labels: pl.Series) -> pl.Series:
         if terminal:
             labels = pl.Series(labels.name, [text and visible(text) for text in labels], pl.String)
@@ -31,7 +33,11 @@ def csv_text(frame: pl.DataFrame, header: bool, terminal: bool) -> str:
     names = safe(pl.Series(frame.columns))
     frame = iso_times(pl.DataFrame(columns))
     frame.columns = names.to_list()
-    return frame.write_csv(include_header=header)
+    for start in range(0, max(frame.height, 1), ROWS):
+        # Through a buffer, so that a full disk or a closed pipe raises Python's own errors.
+        buffer = BytesIO()
+        frame.slice(start, ROWS).write_csv(buffer, include_header=header and not start)
+        file.write(buffer.getbuffer())
 
 
 def write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:

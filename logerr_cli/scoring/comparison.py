@@ -4,30 +4,54 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from logerr_cli.batches.grouping import Groups, regroup
 from logerr_cli.batches.labels import describe
-from logerr_cli.batches.schema import KEY, MODEL, TIME
-from logerr_cli.batches.summary import Sums
+from logerr_cli.batches.schema import ACTUAL, KEY, MODEL, REFERENCE, TIME, Frames
+from logerr_cli.batches.summary import Sums, Totals
 from logerr_cli.errors import DataError, counted, listed
 from logerr_cli.results import ModelScore, Note, Versus
 from logerr_cli.scoring import significance
 from logerr_cli.scoring.formulas import finite
+from logerr_cli.scoring.kernel import error_size
 from logerr_cli.scoring.significance import LEAST_UNITS, Noise
 from logerr_cli.scoring.terms import Values
+
+_COST = "reference_cost"
 
 
 @dataclass(frozen=True)
 class Differences:
-    offset: float
+    """Per key, the reference's squared error and how much more each model's is."""
 
-    def __call__(self, frame: pl.DataFrame, groups: Groups) -> Sums:
-        v = Values.of(frame, groups)
-        assert v.reference is not None
-        own, reference = v.squares(v.forecast, self.offset), v.squares(v.reference, self.offset)
-        gap, count = own - reference, v.groups.sum(None)
-        sums = {"n": count, "own": v.groups.sum(own), "reference": v.groups.sum(reference)}
+    keys: tuple[str, ...]
+    offset: float
+    reference: str | None  # its own column differs from itself by nothing
+
+    def of(self, frames: Frames) -> pl.DataFrame:
+        rivals = [f for f in frames if f.head(1).item(0, MODEL) != self.reference] or frames
+        ready, known = [], None
+        for frame in rivals:
+            pair = frame.select(ACTUAL, REFERENCE)
+            if known is None or not pair.equals(known):  # forecast columns share these
+                with np.errstate(all="ignore"):
+                    size = error_size(
+                        pair[ACTUAL].to_numpy(), pair[REFERENCE].to_numpy(), self.offset
+                    )
+                known, cost = pair, pl.Series(_COST, size * size)
+            ready.append(frame.hstack([cost]))
+        return Totals(self.keys, self._measure).of(ready)
+
+    def merge(self, tables: Frames) -> pl.DataFrame:
+        return Totals(self.keys, self._measure).merge(tables)
+
+    def _measure(self, frame: pl.DataFrame, groups: Groups) -> Sums:
+        v = Values(frame, groups)
+        reference = v.weighted(v.column(_COST))
+        gap, count = v.squares(v.forecast, self.offset) - reference, v.groups.sum(None)
+        sums = {"n": count, "reference": v.groups.sum(reference)}
         sums |= {"gap": v.groups.sum(gap), "gap_square": v.groups.sum(gap * gap)}
         if v.weight is None:
             return sums | {"weights": count, "weight_square": count, "weight_gap": sums["gap"]}
@@ -85,23 +109,23 @@ def _versus(
     total = regroup(groups.drop(keys), [MODEL]).row(0, named=True)
     difference = total["gap"] / total["weights"]
     method, units, noise = _noise(total, groups if keys else None, steps)
-    own, theirs = (math.sqrt(total[name] / total["weights"]) for name in ("own", "reference"))
+    own, theirs = model.overall["rmsle"], math.sqrt(total["reference"] / total["weights"])
     win_rate, table = None, model.groups
     if table is not None:
         win_rate = groups.select(((1 - pl.col("gap").sign()) / 2).mean()).item()
         changes = groups.select(
             *keys,
             reference_rmsle=(pl.col("reference") / pl.col("weights")).sqrt(),
-            rmsle_change=pl.when(pl.col("gap") == 0)
-            .then(0.0)
-            .otherwise(finite((pl.col("own") / pl.col("reference")).sqrt() - 1)),
             msle_contribution=pl.col("gap") / total["weights"],
         )
         table = table.join(changes, list(keys), "left", nulls_equal=True, maintain_order="left")
+        ratio = finite(pl.col("rmsle") / pl.col("reference_rmsle") - 1)
+        is_tie = pl.col("msle_contribution") == 0
+        table = table.with_columns(rmsle_change=pl.when(is_tie).then(0.0).otherwise(ratio))
     versus = Versus(
         reference=reference,
         reference_rmsle=theirs,
-        rmsle_change=own / theirs - 1 if theirs else None if own else 0.0,
+        rmsle_change=(own / theirs - 1 if theirs else None) if difference else 0.0,
         msle_difference=difference,
         interval=noise.interval(difference) if noise else None,
         p_value=noise.p_value(difference) if noise else None,

@@ -41,7 +41,7 @@ class _Offsets:
     offset: float
 
     def __call__(self, frame: pl.DataFrame, groups: Groups) -> Sums:
-        v = Values.of(frame, groups)
+        v = Values(frame, groups)
         least = min(v.actual.min(initial=np.inf), v.forecast.min(initial=np.inf))
         sums = {"weights": v.groups.sum(v.weight)}
         for offset in OFFSETS:  # NaN where a kept negative has no logarithm

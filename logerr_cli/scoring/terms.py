@@ -32,27 +32,18 @@ def only_scored(frame: pl.DataFrame) -> pl.DataFrame:
     return frame if rows is None else frame.drop(s.STATUS)[rows]
 
 
-@dataclass(frozen=True)
 class Values:
     """The scored rows of a batch."""
 
-    actual: Floats
-    forecast: Floats
-    weight: Floats | None
-    reference: Floats | None
-    groups: Groups
+    def __init__(self, frame: pl.DataFrame, groups: Groups) -> None:
+        self._frame, self._rows = frame, scored_rows(frame)
+        self.groups = groups if self._rows is None else groups.take(self._rows)
+        self.actual, self.forecast = self.column(s.ACTUAL), self.column(s.FORECAST)
+        self.weight = self.column(s.WEIGHT) if s.WEIGHT in frame else None
 
-    @staticmethod
-    def of(frame: pl.DataFrame, groups: Groups | None = None) -> "Values":
-        rows, groups = scored_rows(frame), groups or Groups(frame.height)
-
-        def column(name: str) -> Floats:
-            values = frame[name].to_numpy()
-            return values if rows is None else values.take(rows)
-
-        weight, reference = (column(n) if n in frame else None for n in (s.WEIGHT, s.REFERENCE))
-        groups = groups if rows is None else groups.take(rows)
-        return Values(column(s.ACTUAL), column(s.FORECAST), weight, reference, groups)
+    def column(self, name: str) -> Floats:
+        values = self._frame[name].to_numpy()
+        return values if self._rows is None else values.take(self._rows)
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weight is None else values * self.weight
@@ -68,7 +59,7 @@ class Measure:
     brief: bool = False  # only what a window's figures need
 
     def __call__(self, frame: pl.DataFrame, groups: Groups) -> Sums:
-        v = Values.of(frame, groups)
+        v = Values(frame, groups)
         sums = {"n": v.groups.sum(None), "near_n": v.groups.sum(None, v.actual <= self.near_zero)}
         if v.weight is not None:
             sums["weights"] = v.groups.sum(v.weight)

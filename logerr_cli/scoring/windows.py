@@ -78,7 +78,7 @@ def in_order(steps: pl.DataFrame) -> pl.DataFrame:
     """One row per series and time, sorted by both."""
     ranks, times = _ranks(steps[s.TIME])
     place = steps[SERIES].to_numpy().astype(np.intp) * len(times) + ranks
-    order = np.argsort(place)
+    order = np.argsort(place, kind="stable")  # quick on the sorted runs that files have
     steps, place = steps[order], place.take(order)
     new = np.concatenate([[True], place[1:] != place[:-1]])
     if new.all():
@@ -96,7 +96,8 @@ def windows(steps: pl.DataFrame, span: Span, step: Span) -> pl.DataFrame:
     position = np.arange(steps.height) - firsts
     complete = pl.Series(position + 1 >= span.size)
     if span.unit != "steps":  # full once the step before the series' first would fall outside
-        before = per_distinct(times.gather(firsts), lambda first: step.shift(first, -1))
+        edges = np.flatnonzero(position == 0)
+        before = step.shift(times[edges], -1)[np.cumsum(position == 0) - 1]
         complete = before <= per_distinct(times, lambda ends: _openings(ends, span, step))
     sums = pl.DataFrame(
         {c.name: window_sums(c.to_numpy(), starts) for c in steps.drop(SERIES, s.TIME)}
@@ -113,6 +114,9 @@ def window_sums(values: Floats, starts: Indices) -> Floats:
     slices of their binary digits, each narrow enough for its running total to be exact.
     """
     totals, running = np.zeros(len(values)), np.zeros(len(values) + 1)
+    if values.dtype.kind == "u":  # counts are exact as they are
+        np.cumsum(values, dtype=float, out=running[1:])
+        return running[1:] - running.take(starts)
     while 0 < (largest := max(values.max(), -values.min())) < math.inf:
         unit = math.ldexp(1, max(math.frexp(largest)[1] + len(values).bit_length() - 53, -1074))
         digits = np.trunc(values / unit) * unit

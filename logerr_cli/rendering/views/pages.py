@@ -1,21 +1,11 @@
 """Finds the view of a result."""
 
-from logerr_cli import results
+from importlib import import_module
+
 from logerr_cli.rendering.page import Block
-from logerr_cli.rendering.views import check, compare, diagnose, explain, rolling, score
+from logerr_cli.results import Displayable
 
 
-def page(result: results.Displayable) -> list[Block]:
-    match result:
-        case results.Explanation():
-            return list(explain.view(result))
-        case results.RollingResult():
-            return list(rolling.view(result))
-        case results.CompareResult():
-            return list(compare.view(result))
-        case results.CheckResult():
-            return list(check.view(result))
-        case results.DiagnoseResult():
-            return list(diagnose.view(result))
-    assert isinstance(result, results.ScoreResult)
-    return list(score.view(result))
+def page(result: Displayable) -> list[Block]:
+    name = "diagnose" if result.command == "report" else result.command
+    return list(import_module(f"{__package__}.{name}").view(result))

@@ -1,0 +1,108 @@
+"""Synthetic demand in many shapes. Usage: datasets.py SHAPE ROWS PATH"""
+
+import gzip
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from polars.io.plugins import register_io_source
+
+PIECE = 2_000_000
+
+
+def demand(start, rows, items, models=1):
+    """Rows of a panel in date order: every item on the first day, then on the second."""
+    random = np.random.default_rng(start)
+    day, item = np.divmod(np.arange(start, start + rows), items)
+    level = np.random.default_rng(0).lognormal(1.5, 1.8, items)[item]
+    names = ["forecast", *(f"model{i}" for i in range(2, models + 1))]
+    return pl.DataFrame(
+        {
+            "item": "SKU-" + pl.Series(item).cast(pl.String).str.zfill(7),
+            "date": pl.Series(day + 10_000, dtype=pl.Int32).cast(pl.Date),
+            "actual": random.poisson(level),
+            **{name: (level * random.lognormal(0, 0.3, rows)).round(2) for name in names},
+        }
+    )
+
+
+def panel(rows, items=10_000, models=1):
+    """Made piece by piece, as the largest does not fit in memory."""
+    items = max(1, min(items, rows // 10))
+
+    def pieces(columns, *_):
+        for start in range(0, rows, PIECE):
+            piece = demand(start, min(PIECE, rows - start), items, models)
+            yield piece.select(columns or piece.columns)
+
+    return register_io_source(pieces, schema=demand(0, 1, items, models).schema)
+
+
+def shuffled(rows, **options):
+    return panel(rows, **options).collect().sample(fraction=1, shuffle=True, seed=1)
+
+
+def german(column):
+    text = pl.col(column).cast(pl.String).str.replace(".", ",", literal=True)
+    return text.str.replace(r"^(\d+)(\d{3})(,|$)", "${1}.${2}${3}")
+
+
+SHAPES = {
+    "panel": panel,
+    "shuffled": shuffled,
+    "by-key": lambda rows: panel(rows).collect().sort("item", "date"),
+    "25k-items": lambda rows: panel(rows, items=25_000),
+    "many-groups": lambda rows: shuffled(rows, items=rows // 10),
+    "2-models": lambda rows: panel(rows, models=2),
+    "5-models": lambda rows: panel(rows, models=5),
+    "20-models": lambda rows: panel(rows, models=20),
+    "model-column": lambda rows: (
+        panel(rows // 2, models=2)
+        .collect()
+        .rename({"forecast": "model1"})
+        .unpivot(index=["item", "date", "actual"], variable_name="model", value_name="forecast")
+    ),
+    "unused-columns": lambda rows: panel(rows).with_columns(
+        **{f"x{i}": pl.col("actual") % (i + 2) for i in range(200)}
+    ),
+    "one-series": lambda rows: (
+        panel(rows)
+        .collect()
+        .select("actual", "forecast", date=pl.from_epoch(pl.int_range(pl.len()) * 60 + 10**9))
+    ),
+    "forecasts": lambda rows: panel(rows).drop("actual"),
+    "truth": lambda rows: shuffled(rows).drop("forecast"),
+    "truth-in-order": lambda rows: panel(rows).drop("forecast"),
+    "german": lambda rows: (
+        panel(rows)
+        .collect()
+        .with_columns(german("actual"), german("forecast"), pl.col("date").dt.to_string("%d.%m.%Y"))
+    ),
+}
+
+
+def write(shape, rows, path):
+    draft = path.with_name("draft-" + path.name)
+    if shape == "small-files":
+        draft.mkdir(exist_ok=True)
+        for number, piece in enumerate(panel(rows).collect().iter_slices(200)):
+            getattr(piece, "write_" + path.suffix[1:])(draft / f"{number}{path.suffix}")
+    elif path.suffix == ".parquet":
+        SHAPES[shape](rows).lazy().sink_parquet(draft)
+    else:
+        frame = SHAPES.get(shape, panel)(rows).lazy()
+        frame.sink_csv(draft, separator=";" if shape == "german" else ",")
+        if shape == "bad-last-line":
+            with draft.open("a") as file:
+                file.write("SKU-0000001,2026-01-01,7O,1\n")
+        if path.suffix == ".gz":
+            with draft.open("rb") as plain, gzip.open(path, "wb", compresslevel=1) as packed:
+                shutil.copyfileobj(plain, packed)
+            return draft.unlink()
+    return draft.rename(path)
+
+
+if __name__ == "__main__":
+    write(sys.argv[1], int(sys.argv[2]), Path(sys.argv[3]))

@@ -1,0 +1,116 @@
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import figures
+from sklearn import metrics
+
+import logerr_cli
+from logerr_cli import DataError, RollingMsle, UsageError, msle, rmsle
+
+VALUE = st.sampled_from([0.0, 1e-12, 1e9, 1e9 + 1]) | st.floats(1e-9, 1e12)
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda f: f, pl.DataFrame.lazy, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow]
+)
+def test_any_frame_scores_like_its_file(convert):
+    frame = pl.read_csv("demand.csv", try_parse_dates=True)
+    expected = logerr_cli.score("demand.csv", by=["region", ":month"]).to_polars()
+    assert logerr_cli.score(convert(frame), by=["region", ":month"]).to_polars().equals(expected)
+    joined = logerr_cli.score(
+        convert(frame.drop("actual")), truth=convert(frame.drop("forecast", "candidate"))
+    )
+    assert joined.models[0].overall["actual_total"] == frame["actual"].sum()
+
+
+def test_results_display_as_tables():
+    result = logerr_cli.score({"k": ["<b>"], "actual": [1], "forecast": [3]}, by="k")
+    assert "0.6931" in repr(result)
+    assert "<td>0.6931</td>" in result._repr_html_() and "<b>" not in result._repr_html_()
+
+
+def test_errors_are_the_packages_own():
+    with pytest.raises(UsageError, match="Did you mean 'by'"):
+        logerr_cli.score("demand.csv", byy="region")
+    with pytest.raises(UsageError, match="data frame"):
+        logerr_cli.score(7)
+    with pytest.raises(DataError, match="row 2") as caught:
+        logerr_cli.score({"actual": [1, -1], "forecast": [1, 1]})
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+@pytest.mark.parametrize("multioutput", ["uniform_average", "raw_values", [1, 2, 0]])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_arrays_agree_with_scikit_learn(multioutput, weighted):
+    random = np.random.default_rng(0)
+    actual, forecast = random.lognormal(0, 2, (2, 20_000, 3)) - 0.5
+    options = {
+        "multioutput": multioutput,
+        "sample_weight": random.random(20_000) if weighted else None,
+    }
+    for ours, theirs in (
+        (msle, metrics.mean_squared_log_error),
+        (rmsle, metrics.root_mean_squared_log_error),
+    ):
+        assert ours(actual, forecast, **options) == pytest.approx(
+            theirs(actual, forecast, **options), rel=1e-11
+        )
+
+
+@pytest.mark.parametrize(
+    ("actual", "forecast", "options"),
+    [
+        ([1, 2], [1], {}),
+        ([], [], {}),
+        ([1, -1], [1, 1], {}),
+        ([1], [float("nan")], {}),
+        ([1], [float("inf")], {}),
+        ([1], [None], {}),
+        (["a"], [1], {}),
+        (np.ma.array([1, 2], mask=[0, 1]), [1, 1], {}),
+        ([0], [1], {"offset": 0}),
+        ([1], [1], {"offset": -1}),
+        ([1], [1], {"sample_weight": [0]}),
+        ([1, 1], [1, 1], {"sample_weight": [2, -1]}),
+        ([1], [1], {"multioutput": "mean"}),
+    ],
+)
+def test_arrays_that_are_refused(actual, forecast, options):
+    with pytest.raises(logerr_cli.LogerrError):
+        rmsle(actual, forecast, **options)
+
+
+@given(
+    st.lists(st.tuples(VALUE, VALUE, st.booleans()), min_size=1),
+    st.integers(1, 5),
+    st.sampled_from([1.0, 0.1]),
+)
+def test_the_stream_agrees_with_arrays_and_the_oracle(updates, window, offset):
+    rolling, pairs = RollingMsle(window, offset), []
+    assert rolling.msle is rolling.rmsle is None
+    for actual, forecast, revises in updates:
+        step = rolling.revise if revises and pairs and pairs.pop() else rolling.update
+        pairs.append((actual, forecast))
+        exact = figures(pairs[-window:], offset)
+        assert (
+            step(actual, forecast) == rolling.msle == pytest.approx(exact["msle"], rel=1e-14, abs=0)
+        )
+        assert rolling.rmsle == pytest.approx(
+            rmsle(*zip(*pairs[-window:], strict=True), offset=offset), rel=1e-14, abs=0
+        )
+        assert rolling.complete == (len(pairs) >= window)
+
+
+@pytest.mark.parametrize(
+    "pair", [(-1, 1), (1, float("nan")), (float("nan"), 1), (1, float("inf")), (None, 1)]
+)
+def test_a_bad_pair_leaves_the_stream_as_it_was(pair):
+    rolling = RollingMsle(2)
+    before = rolling.update(1, 3)
+    with pytest.raises(DataError):
+        rolling.update(*pair)
+    assert (rolling.msle, rolling.complete) == (before, False)

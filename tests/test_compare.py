@@ -1,0 +1,161 @@
+import math
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from oracle import assert_figures
+from scipy import stats
+
+import logerr_cli
+from benchmarks.significance import SHOCKS, rejection_rate
+from logerr_cli.scoring.significance import holm
+
+
+def panel(steps, series=3, seed=0):
+    random = np.random.default_rng(seed)
+    time, item = np.divmod(np.arange(steps * series), series)
+    actual = random.lognormal(3, 1, len(time))
+    a, b = (actual * random.lognormal(0, noise, len(time)) for noise in (0.3, 0.2))
+    weight = random.uniform(0.5, 2, len(time))
+    return pl.DataFrame({"time": time, "item": item, "actual": actual, "a": a, "b": b, "w": weight})
+
+
+def gaps(data):
+    a, b = (np.log1p(data[name].to_numpy()) - np.log1p(data["actual"].to_numpy()) for name in "ab")
+    return b**2 - a**2
+
+
+def versus(data, **options):
+    models = logerr_cli.compare(data, forecast=["a", "b"], **options).models
+    return next(model.versus for model in models if model.versus)
+
+
+@pytest.mark.parametrize(("steps", "terms"), [(8, 1), (28, 3), (125, 10)])
+def test_diebold_mariano_from_its_definition(steps, terms):
+    data = panel(steps)
+    means = gaps(data).reshape(steps, -1).mean(axis=1)
+    times = (np.arange(steps) + 0.5) / steps
+    waves = [
+        math.sqrt(2 / steps) * means @ np.cos(math.pi * j * times) for j in range(1, terms + 1)
+    ]
+    null = stats.t(terms, loc=means.mean(), scale=math.sqrt(np.mean(np.square(waves)) / steps))
+    found = versus(data.sample(fraction=1, shuffle=True, seed=0))
+    assert found.msle_difference == pytest.approx(means.mean())
+    assert found.interval == pytest.approx(null.interval(0.95))
+    assert found.p_value == pytest.approx(2 * min(null.cdf(0), null.sf(0)))
+
+
+def test_groups_then_rows_serve_as_units():
+    data = panel(3, series=12).drop("time")
+    by_group, by_row = versus(data, by="item"), versus(data)
+    means = gaps(data).reshape(3, -1).mean(axis=0)
+    assert by_group.p_value == pytest.approx(stats.ttest_1samp(means, 0).pvalue)
+    assert by_group.win_rate == (means < 0).mean()
+    assert by_row.p_value == pytest.approx(stats.ttest_1samp(gaps(data), 0).pvalue)
+    assert (by_group.method, by_row.method) == ("t-test over groups", "t-test over rows")
+    assert versus(panel(1, series=12)).method == "t-test over rows"
+
+
+def test_weighted_rows_are_tested_like_groups_of_one():
+    data = panel(1, series=40).drop("time")
+    by_row, by_group = versus(data, weight="w"), versus(data, weight="w", by="item")
+    assert by_row.msle_difference == pytest.approx(np.average(gaps(data), weights=data["w"]))
+    assert by_row.interval == pytest.approx(by_group.interval)
+
+
+def test_too_few_units():
+    result = logerr_cli.compare(panel(7), forecast=["a", "b"])
+    assert result.models[0].versus.p_value is result.models[0].versus.interval is None
+    assert [note.code for note in result.notes] == ["too_few_units"]
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    data = panel(30).with_columns(twin=pl.col("a"))
+    b, a, twin = logerr_cli.compare(data, forecast=["a", "b", "twin"], by="item").models
+    assert b.versus.p_value == pytest.approx(2 * versus(data).p_value)
+    assert (a.versus, twin.versus.p_value, twin.versus.win_rate, twin.versus.rmsle_change) == (
+        None,
+        1,
+        0.5,
+        0,
+    )
+
+
+@pytest.mark.parametrize("steps", [28, 100])
+@pytest.mark.parametrize("shock", SHOCKS)
+def test_false_alarms_stay_rare_and_real_gaps_are_found(steps, shock):
+    assert rejection_rate(steps, shock, worse_by=0, runs=1000) <= 0.08
+    assert rejection_rate(steps, shock, worse_by=1, runs=100) > 0.7
+
+
+def test_verdicts_and_the_gate(logerr):
+    panel(200).write_csv("a.csv")
+    better, worse = (
+        logerr(f"compare a.csv {models} --fail-if-worse") for models in ("-f a -f b", "-f b -f a")
+    )
+    assert (better.code, worse.code) == (0, 1)
+    assert "b is better than a" in better.out and "a is worse than b" in worse.out
+    assert logerr("compare a.csv -f b -f a").code == 0
+    assert "too close to call" in logerr("compare a.csv -f a -f b --where time<9").out
+
+
+def test_models_meet_on_the_rows_that_both_cover(logerr):
+    rows = "g,actual,a,b\nx,1,3,1\ny,2,,9\nz,3,4,\nx,4,-1,5\n"
+    outcome = logerr("compare a.csv -f a -f b -b g --negative drop --format json", a=rows)
+    b, a = outcome.json["models"]
+    assert_figures(b["overall"], [(1, 1)])
+    assert_figures(a["overall"], [(1, 3), (3, 4)])
+    assert (b["rows"]["not_shared"], b["versus"]["reference_rmsle"]) == (
+        2,
+        pytest.approx(math.log(2)),
+    )
+    assert "g=y, g=z" in outcome.notes["not_shared"]
+
+
+def test_files_are_models_and_the_first_named_is_the_reference(logerr):
+    files = {"old": "k,actual,forecast\n1,1,3\n2,2,2\n", "new": "k,actual,forecast\n2,2,2\n1,1,1\n"}
+    best = logerr("compare old.csv new.csv --format json", **files).model
+    assert (best["model"], best["versus"]["reference"]) == ("new.csv", "old.csv")
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "code", "words"),
+    [
+        ("a,1,1,1\nb,1,1,1\nb,1,1,2\n", "--model m", 3, "line 4"),
+        ("a,1,1,1\nb,2,1,1\n", "--model m", 3, "no scored row in common"),
+        ("a,1,1,1\nb,1,2,1\n", "--model m --id k", 3, "another actual"),
+        ("a,1,1,1\nb,1,1,1\n", "--model m --reference c", 2, "no model 'c'"),
+        ("a,1,1,1\n", "", 2, "only one model"),
+        ("a,1,1,1\n", "--naive 1", 2, "time column"),
+        ("a,1,1,1\nb,1,1,1\n", "--naive 1 --time k", 3, "--id"),
+        ("a,1,1,1\n", "--naive 1 --time k", 3, "1 earlier"),
+    ],
+)
+def test_comparisons_that_are_refused(logerr, rows, options, code, words):
+    logerr(f"compare a.csv {options}", a="m,k,actual,forecast\n" + rows).fails(code, words)
+
+
+def test_naive_goes_back_whole_lags_to_what_was_known():
+    days = [date(2026, 1, 1) + timedelta(day) for day in range(8)]
+    data = {
+        "unique_id": ["a"] * 8,
+        "ds": days,
+        "cutoff": [days[3]] * 8,
+        "y": range(10, 18),
+        "m": [5] * 8,
+    }
+    for lag in ("2d", 2):
+        naive, _ = logerr_cli.compare(data, naive=lag, where="ds > 2026-01-04").models
+        assert_figures(naive.overall, [(14, 12), (15, 13), (16, 12), (17, 13)])
+
+
+def test_naive_finds_history_in_the_truth_file(logerr):
+    truth = "date,actual\n2026-01-01,4\n2026-01-08,6\n"
+    outcome = logerr(
+        "compare a.csv --truth t.csv --naive 1w --format json",
+        a="date,forecast\n2026-01-08,6\n",
+        t=truth,
+    )
+    assert outcome.model["versus"]["reference_rmsle"] == pytest.approx(math.log(7 / 5))
