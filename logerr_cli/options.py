@@ -75,7 +75,7 @@ def checked(label: str, declared: Option, value: Any) -> Any:
             wanted = "a whole number, 0 or more"
         case "path" | "table", str() | os.PathLike():
             return os.fspath(value)
-        case "table", _ if hasattr(value, "columns"):  # a frame, from Python
+        case "table", _ if hasattr(type(value), "columns"):  # a frame, from Python
             return value
         case "texts", _:
             items = value if isinstance(value, list | tuple) else [value]

@@ -46,9 +46,9 @@ def test_tables_fit_and_cut_no_number(logerr, monkeypatch, command):
         out = logerr(command.format("a.csv")).out
         assert max(map(cell_len, out.splitlines())) <= width
         assert "\x1b" not in out
-        numbers[width] = set(NUMBER.findall(re.sub(r".*[┤│└].*\n(.*\n)?", "", out)))
+        numbers[width] = set(NUMBER.findall(re.sub(r"┌[^┘]*┘\n.*", "", out)))
     assert len(numbers[160]) > 10
-    assert len(numbers[160] - numbers[80]) <= 1 and len(numbers[160] - numbers[50]) <= 1  # plots
+    assert numbers[160] == numbers[80] == numbers[50]
 
 
 def test_a_long_table_is_capped_with_a_way_to_see_the_rest(logerr):

@@ -32,7 +32,7 @@ DATES = [
     "%d-%b-%y",
 ]
 DATES += ["%Y/%m/%d", "%Y-%m-%dT00:00:00Z", "%Y-%m-%d 00:00:00+01:00", "%m/%d/%Y 12:00 AM"]
-LABELS = ["Köln", "São Paulo", "München", 'TV 55"', "a, b; c", "two\nlines", "01", "NA"]
+LABELS = ["Köln", "Zürich", "München", 'TV 55"', "a, b; c", "two\nlines", "01", "NA"]
 
 
 def saved(chance, rows):

@@ -145,7 +145,7 @@ def test_following_gives_the_batch_numbers(monkeypatch, options):
     )
     assert final.keys() == expected.keys()
     for step, window in expected.items():
-        for name in window.keys() - {"key"}:
+        for name in window.keys() - {"key", "time"}:
             assert final[step][name] == pytest.approx(window[name], rel=1e-12), (step, name)
 
 

@@ -31,8 +31,8 @@ def run(arguments: list[str] | None = None) -> int:
     except OSError as error:
         streams.complain(str(error), "Check permissions and free space, in TMPDIR too.")
         return 2
-    except SystemExit:  # shell completion
-        raise
+    except SystemExit as stop:  # Typer, after shell completion or help into a closed pipe
+        return 0 if not stop.code or isinstance(stop.__context__, BrokenPipeError) else 2
     except BaseException as error:  # a panic in Polars is not an Exception
         if os.environ.get("LOGERR_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from logerr_cli import names
 from logerr_cli.batches.schema import Input
-from logerr_cli.errors import UsageError, listed, quoted, suggest
+from logerr_cli.errors import DataError, UsageError, listed, quoted, suggest
 from logerr_cli.preparing.filters import Condition
 from logerr_cli.settings import Settings
 
@@ -61,8 +61,9 @@ def find(name: str, table: Input) -> str:
     if not found:
         raise _unknown(name, table, table.columns)
     if len(found) > 1:
-        raise UsageError(
-            f"{quoted(name)} could be {listed(map(quoted, found))}.", "Type it exactly."
+        raise DataError(
+            f"{table.name} has {len(found)} columns named like that: {listed(map(quoted, found))}.",
+            "Type one exactly.",
         )
     return found[0]
 

@@ -41,8 +41,8 @@ def list_files(url: str) -> list[str]:
             "Put credentials in the environment, such as AWS_ACCESS_KEY_ID.",
         )
     with _reaching(url):
-        folder = url if url.endswith("/") or "*" in url else url + "/"
-        for pattern in dict.fromkeys([folder + "**" if folder.endswith("/") else folder, url]):
+        # A name without a slash at its end may be a folder or a file.
+        for pattern in [url] if "*" in url else [url.rstrip("/") + "/**/*", url]:
             found = _expand_paths(pattern, hidden_file_prefix=(".", "_")).collect().to_series()
             if len(found):
                 break

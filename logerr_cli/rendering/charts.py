@@ -87,7 +87,12 @@ def log_errors(histogram: Histogram) -> str:
         _chart(records)
         .mark_rect(stroke="white", strokeWidth=0.5)
         .encode(
-            x=alt.X("from:Q", title="Log error", scale=alt.Scale(domain=[-bars.reach, bars.reach])),
+            x=alt.X(
+                "from:Q",
+                title="Log error",
+                axis=alt.Axis(tickCount=7),
+                scale=alt.Scale(domain=[-bars.reach, bars.reach]),
+            ),
             x2="to:Q",
             y=alt.Y("rows:Q", title="Rows"),
             y2=alt.datum(0),

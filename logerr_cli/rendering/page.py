@@ -101,7 +101,7 @@ def spell(value: float | None, unit: Unit) -> str:
         if unit == "share" and (0 < value < 0.0005 or 0.9995 <= value < 1):
             return "<0.1%" if value < 0.5 else ">99.9%"  # not none, and not all
         return f"{value * 100:{sign}.1e}%" if size >= 1e6 else f"{value:{sign},.{int(size < 10)}%}"
-    if size >= 1e15 or 0 < size < 0.001:
+    if size >= 1e15 or 0 < size < (0.0001 if unit == "signed" else 0.001):
         return f"{value:{sign}.2e}" + "×" * (unit == "ratio")
     if unit == "ratio":
         return f"{value:,.2f}×"

@@ -1,9 +1,9 @@
 """The tidy table as CSV or Parquet."""
 
 from collections.abc import Iterator
-from io import BytesIO
+from io import BytesIO, RawIOBase
 from itertools import chain
-from typing import IO
+from typing import IO, Any, cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -40,7 +40,25 @@ def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool, terminal: bool
         file.write(buffer.getbuffer())
 
 
+class _Relay(RawIOBase):
+    """Keeps a write's own error, which Polars would turn into one of its own."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return self._file.write(data)
+        except OSError as error:
+            self.error = error
+            raise
+
+
 def write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
-    first = next(frames)
+    first, relay = next(frames), _Relay(file)
     source = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
-    source.sink_parquet(file, compression="snappy")
+    try:
+        source.sink_parquet(cast(IO[bytes], relay), compression="snappy")
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise relay.error or error from None

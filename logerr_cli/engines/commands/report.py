@@ -58,5 +58,6 @@ def report(data: Any, settings: ReportSettings) -> Report:
         windows.add(tables["steps"])
         windows.arrange(totals.pooled(tables["totals"], run.plan.keys), [m.model for m in models])
         pooled: dict[str, Any] = described | {"by": [], "window": settings.window or str(span.size)}
-        rolled = RollingResult(pooled, models, [], source, windows)
+        whole = [replace(model, groups=None) for model in models]
+        rolled = RollingResult(pooled, whole, [], source, windows)
     return Report(described, models, found, source, rolled, rivals)

@@ -70,7 +70,9 @@ def movers(result: CompareResult, model: ModelScore) -> Iterator[Block]:
     top, effect = result.settings.get("top"), pl.col("msle_contribution")
     most = top or model.groups.height if top is not None else 3
     ranked = model.groups.sort(effect, maintain_order=True)
-    moved = pl.concat([ranked.filter(effect < 0).head(most), ranked.filter(effect > 0).tail(most)])
+    moved = pl.concat(
+        [ranked.filter(effect < 0).head(most), ranked.filter(effect > 0).tail(most).reverse()]
+    )
     if not moved.height:
         return
     yield Heading(f"Where {model.model} gains and loses most")

@@ -49,8 +49,8 @@ def view(result: DiagnoseResult) -> Iterator[Block]:
     yield from score.closing(result)
 
 
-def _named(what: str, model: ModelScore, models: Diagnosed) -> Iterator[Block]:
-    yield Text(f"{what} of {model.model}" if len(models) > 1 else what, "strong", apart=True)
+def _named(what: str, model: ModelScore, models: Diagnosed, where: str = "") -> Iterator[Block]:
+    yield Text(what + f" of {model.model}" * (len(models) > 1) + where, "strong", apart=True)
 
 
 def _whose(model: ModelScore, models: Diagnosed, text: str) -> str:
@@ -138,7 +138,7 @@ def location(models: Diagnosed) -> Iterator[Block]:
         if found.worst_rows.height:
             files = found.worst_rows["file"].unique()
             where = f" in {files[0]}" if len(files) == 1 else ""
-            yield from _named(f"Worst rows{where}", model, models)
+            yield from _named("Worst rows", model, models, where)
             yield _worst(found.worst_rows, name_files=not where)
 
 
