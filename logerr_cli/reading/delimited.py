@@ -59,7 +59,8 @@ class Delimited(Source):
         self.batches = len(piece) / text.BLOCK / max(share, 1e-9)
         head = next(self.decoder.decode([piece]))
         text.check_lines(text.with_line_feeds(head), self.name)
-        return head
+        is_whole = len(piece) < text.BLOCK
+        return head if is_whole else head[: text.records_end(head, ",")]
 
     def kind(self, position: int) -> ColumnKind:
         return kind_of([row[position] for row in self.dialect.sample if position < len(row)])
