@@ -4,10 +4,11 @@ import sys
 
 import duckdb
 
-# One logarithm a row, and no checks for negative, missing or infinite values.
+# As few logarithms as can be, and no checks for negative, missing or infinite values.
 ROWS = """
     SELECT *, d * d AS q FROM (
-        SELECT *, ln((f + 1) / (a + 1)) AS d FROM (
+        SELECT *, ln((f + 1) / (a + 1)) AS d, if(f < a, ln((2 * a - f + 1) / (a + 1)), 0) AS m
+        FROM (
             SELECT *, actual::DOUBLE AS a, forecast::DOUBLE AS f FROM {source}))
 """
 SCORE = """
@@ -26,7 +27,7 @@ SCORE = """
         SELECT {key} count(d) AS n, count(a) AS usable, sum(q) AS q, sum(d) AS d,
             sum(a) AS a, sum(f) AS f, count_if(f < a) AS un, count_if(f > a) AS "on",
             sum(if(f < a, q, 0)) AS uq, sum(greatest(a - f, 0)) AS uu,
-            sum(if(f < a, ln((2 * a - f + 1) / (a + 1)) * ln((2 * a - f + 1) / (a + 1)), 0)) AS mirror,
+            sum(m * m) AS mirror,
             count_if(a <= 1) AS zn, sum(if(a <= 1, q, 0)) AS zq,
             count_if(a = 0 AND f = 0) AS bn, sum(if(f = 0, q, 0)) AS fq
         FROM ({rows}) GROUP BY ALL)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
+from numbers import Real
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from logerr_cli import results, settings
@@ -61,4 +62,6 @@ report = _command("report", settings.ReportSettings, results.Report, "Everything
 def explain(actual: float, forecast: float, *, offset: float = 1.0) -> results.Explanation:
     """What one miss costs, and why."""
     offset = checked("--offset", settings.Settings.declared()["offset"], offset)
+    if not all(isinstance(value, Real) for value in (actual, forecast)):
+        raise UsageError("explain() takes two numbers.")
     return explain_miss(float(actual), float(forecast), offset)

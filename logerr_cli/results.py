@@ -143,6 +143,10 @@ class CheckResult(ScoreResult):
     def passed(self) -> bool:
         return self.verdicts["passed"].all()
 
+    def __bool__(self) -> bool:
+        """Or `assert check(...)` would always pass."""
+        return self.passed
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DiagnoseResult(ScoreResult):

@@ -114,3 +114,9 @@ def test_a_bad_pair_leaves_the_stream_as_it_was(pair):
     with pytest.raises(DataError):
         rolling.update(*pair)
     assert (rolling.msle, rolling.complete) == (before, False)
+
+
+def test_a_failed_check_is_false():
+    assert logerr_cli.check("demand.csv", max_rmsle=9) and not logerr_cli.check(
+        "demand.csv", max_rmsle=0
+    )

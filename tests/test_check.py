@@ -140,7 +140,8 @@ def test_baselines_that_are_refused(logerr, change, words):
     logerr("check a.csv --baseline base.json").fails(2, words)
 
 
-HOSTILE = 'g,actual,forecast\n"x\n::set-output a%0A ##[error] <b>\x01",1,9\n::stop-commands::x,1,9\n,1,9\nNone,1,1\n'
+HOSTILE = 'g,actual,forecast\n"x\n::set-output a%0A ##[error] <b>\x01",1,9\n'
+HOSTILE += "::stop-commands::x,1,9\n,1,9\nNone,1,1\n"
 
 
 def test_junit(logerr):
@@ -211,3 +212,28 @@ def test_config(logerr, folder, monkeypatch):
 def test_configs_that_are_refused(logerr, text, words):
     Path("logerr.toml").write_text(text)
     logerr("check demand.csv --max-rmsle 9").fails(2, words)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "options", "code"),
+    [
+        ("unique_id,ds,y,a,b\nx,1,5,5,inf\n", "", "", 3),
+        (
+            "k,date,cutoff,forecast\na,2026-01-02,2026-01-01,5\n",
+            "k,date,actual\na,2026-01-02,5\nb,2026-01-02,5\n",
+            "--truth t.csv --where :horizon=1",
+            1,
+        ),
+        ("id,d1\na,5\n", "id,d1,d2,d3\na,5,6,7\n", "--truth t.csv --wide", 1),
+        ("m,quantile,actual,forecast\na,0.1,5,4\na,0.5,5,5\nb,0.1,5,99\n", "", "--model m", 3),
+        ("actual,forecast\n5,5\n", "actual,forecast\n", "t.csv --model :file", 3),
+    ],
+)
+def test_nothing_vanishes_from_a_gate(logerr, ours, theirs, options, code):
+    assert logerr(f"check a.csv {options} --max-rmsle 0.1", a=ours, t=theirs).code == code
+
+
+def test_a_gate_that_judges_nothing_is_refused(logerr):
+    logerr("check a.csv -b region --require-each 'coverage > 0' --min-rows 9", a=OLD).fails(
+        2, "--min-rows"
+    )

@@ -159,3 +159,26 @@ def test_naive_finds_history_in_the_truth_file(logerr):
         t=truth,
     )
     assert outcome.model["versus"]["reference_rmsle"] == pytest.approx(math.log(7 / 5))
+
+
+@pytest.mark.parametrize(
+    ("days", "lag"),
+    [
+        ("01-31 02-28 03-31 04-30", "1mo"),
+        ("01-31 02-28 03-31 04-30", 1),
+        ("01-08 01-09 01-12 01-13", 1),
+    ],
+)
+def test_naive_over_month_ends_and_weekends(days, lag):
+    data = {
+        "date": [f"2026-{day}" for day in days.split()],
+        "actual": [1, 2, 3, 4],
+        "forecast": [99] * 4,
+    }
+    assert_figures(logerr_cli.compare(data, naive=lag).models[0].overall, [(2, 1), (3, 2), (4, 3)])
+
+
+def test_naive_sums_meet_only_whole_sums():
+    data = {"time": [1, 1, 2, 2, 3, 3], "actual": [5, 50] * 3, "forecast": [1, 1, 1, None, 1, 1]}
+    _, model = logerr_cli.compare(data, naive=1, sum_by="time").models
+    assert_figures(model.overall, [(55, 2)])

@@ -32,8 +32,10 @@ PIECES = [
     " in ",
     "\ufeff",
 ]
-TABLE = 'Title\n\nk,date,actual,forecast\na,2026-01-13,1,2.5\n"b,c",2026-01-14,"1,200.5",0\nTotal,,1201.5,2.5\n'
-GERMAN = "k;date;cutoff;actual;forecast\na;13.01.2026;12.01.2026;1.200,5;3\nb;14.01.2026;12.01.2026;7;1,5\n"
+TABLE = "Title\n\nk,date,actual,forecast\na,2026-01-13,1,2.5\n"
+TABLE += '"b,c",2026-01-14,"1,200.5",0\nTotal,,1201.5,2.5\n'
+GERMAN = "k;date;cutoff;actual;forecast\na;13.01.2026;12.01.2026;1.200,5;3\n"
+GERMAN += "b;14.01.2026;12.01.2026;7;1,5\n"
 
 
 def mutants(*seeds):
@@ -129,7 +131,9 @@ def test_rules_and_windows():
     survives(mutants("rmsle <= 0.5", "wape<30%"), lambda text: str(Rule.parse(text, False)))
     survives(mutants("2%", "0.01"), lambda text: Tolerance.parse(text, ""))
     days = pl.Series(["2026-01-31"]).str.to_datetime()
-    survives(mutants("28d", "3mo", "100"), lambda text: Span.parse(text, "").shift(days, -1))
+    survives(
+        mutants("28d", "3mo", "100"), lambda text: Span.parse(text, "").back(days, Span(1, "us"))
+    )
 
 
 def test_configs():

@@ -111,3 +111,34 @@ def test_wide_sheets_that_are_refused(logerr):
     command = "score a.csv --truth t.csv --wide"
     logerr(command, a="id,F1\na,1\n", t="id,d1,d2,d3\na,1,2,3\n").fails(3, "--actual d3..d3")
     logerr(command, a="id,F1,F2\na,1,-2\n", t="id,d1,d2\na,1,2\n").fails(3, "line 2, column 'F2'")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("id,2026-02,2026-03,2026-04\na,2,8,9\n", "id,2025-12,2026-01,2026-02\na,7,7,1\n"),
+        ("item,store,d1\na,7,2\n", "item,store,d1\na,7,1\n"),
+    ],
+)
+def test_wide_steps_are_never_mistaken(logerr, ours, theirs):
+    model = logerr("score a.csv --truth t.csv --wide --format json", a=ours, t=theirs).model
+    assert_figures(model["overall"], [(1, 2)])
+
+
+def test_shared_fractions_are_not_keys(logerr):
+    files = {"a": "id,forecast,price\n1,2,0.5\n", "t": "id,actual,price\n1,1,0.6\n"}
+    assert logerr("score a.csv --truth t.csv --format json", **files).json["settings"]["on"] == [
+        "id"
+    ]
+
+
+def test_an_unforecast_actual_joins_its_cutoffs_sum(logerr):
+    ours, theirs = (
+        "k,date,cutoff,forecast\na,2026-01-09,2026-01-01,9\n",
+        "k,date,actual\na,2026-01-09,6\nb,2026-01-09,4\n",
+    )
+    command = "score a.csv --truth t.csv --sum-by date --missing zero --format json"
+    assert_figures(logerr(command, a=ours, t=theirs).model["overall"], [(10, 9)])
+    logerr(command, a=ours + "a,2026-01-09,2026-01-08,7\n").fails(
+        3, "t.csv, line 3", "several cutoffs"
+    )

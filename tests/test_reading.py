@@ -290,3 +290,89 @@ def test_limits(logerr, monkeypatch):
     with zipfile.ZipFile("big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", b" " * 2 * limits.MB)
     logerr("score big.xlsx").fails(3, "unpacks to over 1 MB")
+
+
+HEAD = "item,actual,forecast\nA,10,12\nB,20,18\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "rows"),
+    [
+        ("Total (2 items),30,30\nConfidential,,\n", 2),
+        ("Insgesamt,30,30\nAverage,15,15\n", 2),
+        ("Grand Total,30,30\n\nSource: SAP, 2026\n", 2),
+        ("\nExported on,2026-03-02\nPrinted:,02.03.2026,\n", 2),
+        ("\nNotes:\n1) provisional\n2) see tab, left\n", 2),
+        ("Big red garden chair,40 EUR,900 kr\n", 3),
+        ("\nNote: a chair,$-,5\n", 3),
+        ("(blank),NA,NA\n", 3),
+        ("Average,15,15\n", 3),
+        ('"last\nline: of a label",1,2\n', 3),
+    ],
+)
+def test_what_follows_the_table(logerr, ending, rows):
+    counts = logerr("score a.csv --format json", a=HEAD + ending).model["rows"]
+    assert counts["read"] - counts["filtered"] == rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("AB Total,30,30\nC,5,6\nC Total,5,6\nGrand Total,35,36\n", "subtotals"),
+        ('"C,1,2\nD,3,4\nTV 32",5,6\n', "stray quote"),
+        ("A big red garden chair,#DIV/0!,#REF!\n", "not a number"),
+    ],
+)
+def test_endings_that_are_refused(logerr, rows, words):
+    logerr("score a.csv", a=HEAD + rows).fails(3, words)
+
+
+@pytest.mark.parametrize("flag", ["", "--decimal ,"])
+def test_an_unquoted_number_or_a_number_cell_keeps_its_point(logerr, flag):
+    Path("a.csv").write_text('actual,forecast\n"12,5",1.125\n"1.200",2\n')
+    workbook({"A": [["actual", "forecast"], ["12,5", 1.125], ["1.200", 2]]})
+    for name in ("a.csv", "book.data"):
+        model = logerr(f"score {name} {flag} --format json").model
+        assert_figures(model["overall"], [(12.5, 1.125), (1200, 2)])
+
+
+def test_prices_in_a_small_western_file(logerr):
+    text = "k;actual;forecast\nTromsø;£10;12,-\nMalmö;£-;12.–\n".encode("cp1252")
+    model = logerr("score a.csv -b k --format json", a=text).model
+    assert_figures(model["overall"], [(10, 12), (0, 12)])
+    assert {group["key"]["k"] for group in model["groups"]} == {"Tromsø", "Malmö"}
+
+
+def test_dates_settle_only_their_own_spelling(logerr):
+    head = "date,actual,forecast\n"
+    files = {"de": head + "13.01.2026,1,1\n", "us": head + "01/02/2026,1,1\n"}
+    logerr("score de.csv us.csv -b :month", **files).fails(3, "'01/02/2026'")
+    assert (
+        len(
+            logerr("score de.csv us.csv -b :day --format json", us=head + "01/13/2026,1,1\n").model[
+                "groups"
+            ]
+        )
+        == 1
+    )
+    logerr("score a.csv -b :day", a=head + "26-01-13,1,1\n").fails(3, "%y-%m-%d")
+    assert "2026-01-13" in logerr("score a.csv -b :day --time-format %y-%m-%d").out
+
+
+def test_a_folder_loses_no_data_file_to_its_name(logerr):
+    for name in ("license_keys", "_late", "metadata"):
+        Path(f"{name}.csv").write_text(HEAD)
+    os.unlink("demand.csv")
+    assert logerr("score . --format json").model["rows"]["read"] == 6
+
+
+def test_types_that_cannot_be_keys(logerr):
+    import pandas as pd
+
+    periods = pd.period_range("2026-01", periods=2, freq="M")
+    pd.DataFrame({"date": periods, "actual": 1, "forecast": 2, "tags": [[1], [2]]}).to_parquet(
+        "a.parquet"
+    )
+    assert logerr("score a.parquet").code == logerr("diagnose a.parquet").code == 0
+    for column in ("date", "tags"):
+        logerr(f"score a.parquet -b {column}").fails(3, f"column '{column}' holds")

@@ -8,7 +8,7 @@ import polars as pl
 
 from logerr_cli.batches.grouping import Mask
 from logerr_cli.batches.labels import as_text
-from logerr_cli.batches.schema import ACTUAL_AT, AT, BLANK, LINE_BITS, MODEL, NAMED
+from logerr_cli.batches.schema import AT, BLANK, LINE_BITS, MODEL, NAMED, place
 from logerr_cli.errors import DataError, counted, quoted
 
 _LOCK = Lock()  # outside the class, so that a ledger can be pickled
@@ -86,8 +86,7 @@ class Ledger:
         if not rows.any():
             return
         bad = frame.filter(pl.Series(rows))
-        # A row that a join made has a place in only one of the two files.
-        places = bad.select(pl.coalesce(c for c in (at, AT, ACTUAL_AT) if c in bad.columns))
+        places = bad.select(place(bad, at))
         first = places.to_series().arg_min() or 0
         text = as_text(bad[value].slice(first, 1))[0] if value else None
         if value and NAMED + value in bad.columns:
@@ -110,8 +109,8 @@ class Ledger:
         if not self.faults:
             return
         fault = min(self.faults.values())
-        place, line = self.position(fault.at)
-        where = f"{place.file}, {place.unit} {line}"
+        origin, line = self.position(fault.at)
+        where = f"{origin.file}, {origin.unit} {line}"
         where += f", column {quoted(fault.column)}" if fault.column else ""
         what = f"{quoted(fault.value)} {fault.problem}" if fault.value else fault.problem
         more = f" ({counted(fault.count - 1, 'more row')} like it)" if fault.count > 1 else ""

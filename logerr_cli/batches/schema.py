@@ -37,7 +37,9 @@ Stream = Iterator[Task[Frames]]
 # label: as stored, to be made text after grouping. time: instants, or step numbers.
 # date: instants only. local: the date and time on the wall, whatever the zone.
 FieldKind = Literal["number", "integer", "text", "label", "time", "date", "local"]
-ColumnKind = Literal["integer", "number", "date", "text", "nested"]
+# integer: stored as one. digits: text that so far holds only whole numbers.
+ColumnKind = Literal["integer", "digits", "number", "date", "text", "nested"]
+NUMERIC = ("integer", "digits", "number")
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,8 @@ class Input(Protocol):
 
 def key(name: str) -> str:
     return KEY + name
+
+
+def place(frame: pl.DataFrame, first: str = AT) -> pl.Expr:
+    """Where each row came from. One that a join made up has a place in only one file."""
+    return pl.coalesce(name for name in (first, AT, ACTUAL_AT) if name in frame).alias(AT)

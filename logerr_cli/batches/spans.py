@@ -35,12 +35,14 @@ class Span:
             )
         return span
 
-    def shift(self, times: pl.Series, by: int | pl.Series) -> pl.Series:
-        """`times` moved by `by` spans."""
-        distance = pl.Series([by * self.size]) if isinstance(by, int) else by * self.size
-        if self.unit == "mo":
-            return times.dt.offset_by(pl.lit(distance.cast(pl.String) + "mo"))
-        return (times.to_physical() + distance).cast(times.dtype)
+    def back(self, times: pl.Series, step: "Span", by: int | pl.Series = 1) -> pl.Series:
+        """`times` moved back by so many spans, in data whose steps are `step` apart."""
+        distance = (pl.Series([by]) if isinstance(by, int) else by) * -self.size
+        if self.unit != "mo":
+            return (times.to_physical() + distance).cast(times.dtype)
+        moved = times.dt.offset_by(pl.lit(distance.cast(pl.String) + "mo"))
+        # In monthly data, a month before 28 February is 31 January.
+        return moved.dt.month_end() if step.unit == "mo" and _all_month_end(times) else moved
 
     def between(self, earlier: pl.Series, later: pl.Series) -> pl.Series:
         """How many spans, rounded up, lead from one time to the other."""

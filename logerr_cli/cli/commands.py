@@ -6,7 +6,7 @@ from typing import Any
 
 from logerr_cli import api, results
 from logerr_cli.cli import streams
-from logerr_cli.cli.output import choose_format, emit, protect
+from logerr_cli.cli.output import choose_format, emit, has_format, protect
 from logerr_cli.cli.progress import progress_bar
 from logerr_cli.errors import UsageError
 from logerr_cli.reading.config import find_config, read_config
@@ -20,7 +20,10 @@ def run(name: str, flags: dict[str, Any]) -> int:
         return 0
     files, declared = flags.pop("files"), COMMANDS[name][1]
     if config := flags.get("config") or find_config():
-        flags = read_config(config, name) | flags | {"config": config}
+        stored = read_config(config, name)
+        if "output" in flags and has_format(flags["output"]):  # its extension is a flag too
+            stored.pop("format", None)
+        flags = stored | flags | {"config": config}
     destination = declared(**{key: flags.pop(key, None) for key in declared.declared()})
     read = [
         *files,

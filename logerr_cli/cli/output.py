@@ -22,6 +22,10 @@ _EXTENSIONS |= {".markdown": "markdown", ".pq": "parquet", ".jsonl": "json"}
 _FILE_WIDTH = 120
 
 
+def has_format(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in _EXTENSIONS
+
+
 def choose_format(output: Output) -> str:
     path = None if output.output == "-" else output.output
     style = output.format or (

@@ -33,6 +33,7 @@ class Run:
         self.opened, self.settings = opened, opened.settings
         self.ledger = Ledger(opened.ledger.places, notes=dict(opened.ledger.notes))
         self.plan = Plan(opened.inputs, opened.settings, needs, self.ledger)
+        self._mind_models()
         self.measure = Measure(self.settings.offset, self.settings.near_zero_threshold)
         lag = getattr(self.settings, "naive", None) if needs.series else None
         self.naive = None
@@ -40,6 +41,23 @@ class Run:
             self.naive = Naive(
                 f"naive {lag}", Span.parse(lag, "--naive"), self.plan.series, self.ledger
             )
+
+    def _mind_models(self) -> None:
+        """Models that would be pooled, or would vanish, unseen."""
+        columns = self.plan.columns
+        if columns.model in (names.FILE, names.FOLDER):
+            for source in self.opened.stacks[0].sources:
+                if source.is_empty:
+                    raise DataError(
+                        f"{source.name} has no rows.", "Leave it out, or write it again."
+                    )
+        elif not columns.model:
+            for name in names.conventional(("model", "model_id"), self.plan.inputs.data.columns):
+                if name not in columns.by and not self.settings.where:
+                    message = (
+                        f"All values of '{name}' are pooled; --model {name} scores them apart."
+                    )
+                    self.ledger.note("pooled_models", message)
 
     def tables(self, summaries: Summaries) -> Tables:
         """Each summary's table, and `totals`: the sums per model and group."""

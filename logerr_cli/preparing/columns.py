@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from logerr_cli import names
-from logerr_cli.batches.schema import Input
+from logerr_cli.batches.schema import NUMERIC, Input
 from logerr_cli.errors import DataError, UsageError, listed, quoted, suggest
 from logerr_cli.preparing.filters import Condition
 from logerr_cli.settings import Settings
@@ -143,7 +143,7 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], tuple[
             for column in table.columns
             if not (column in used or names.fold(column) in taken | filtered)
             and not (names.slug(column) in keys or names.is_incidental(column))
-            and table.kind(column) in ("number", "integer")
+            and table.kind(column) in NUMERIC
         ]
 
     backtest = len(names.conventional((names.SERIES, "ds"), data.columns)) == 2
@@ -217,7 +217,10 @@ def join_keys(inputs: Inputs, settings: Settings, values: set[str]) -> tuple[tup
         pairs.append((own or find(left, data), find(right or left, truth)))
     if settings.weight:
         values = values | {settings.weight}
-    if pairs := pairs or shared(data.columns, truth, values):
+    if not pairs:  # columns of fractions on both sides are values too
+        common = shared(data.columns, truth, values)
+        pairs = [(a, b) for a, b in common if {data.kind(a), truth.kind(b)} != {"number"}] or common
+    if pairs:
         return tuple(dict.fromkeys(pairs))
     raise UsageError(
         f"{data.name} and {truth.name} have no key column in common.",

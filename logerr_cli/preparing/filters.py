@@ -1,7 +1,7 @@
-"""`--where`, and the choice of the median in quantile files."""
+"""`--where`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
@@ -12,8 +12,8 @@ import polars as pl
 from logerr_cli import names
 from logerr_cli.batches.grouping import per_distinct
 from logerr_cli.batches.labels import as_text
-from logerr_cli.batches.schema import AT, LINE_BITS, UNREADABLE, FieldKind, Input
-from logerr_cli.errors import DataError, UsageError, listed, quoted
+from logerr_cli.batches.schema import AT, LINE_BITS, NUMERIC, UNREADABLE, FieldKind, Input
+from logerr_cli.errors import UsageError, quoted
 from logerr_cli.operators import OPERATORS, split_comparison
 
 # Not `01`, which is a key, nor an id too long for a float to tell from its neighbour.
@@ -82,7 +82,7 @@ class Test:
                 raise UsageError(f"--where: {quoted(texts[0])} is not a date.", "Write 2026-01-31.")
         if table and None not in numbers and (is_value or (condition.orders and stored != "text")):
             return Test(name, "number", condition, numbers, exempt)
-        if condition.orders and None in numbers and stored in ("number", "integer"):
+        if condition.orders and None in numbers and stored in NUMERIC:
             raise UsageError(f"--where: {quoted(texts[0])} is not a number, as {column} holds.")
         return Test(name, "label", condition, numbers, exempt)
 
@@ -97,6 +97,8 @@ class Test:
         passed = (~passed if self.condition.operator == "!=" else passed).fill_null(False)
         if UNREADABLE + self.name in frame.columns:  # kept, so that it is reported
             passed = passed | frame[UNREADABLE + self.name].is_not_null()
+        if self.condition.column == names.HORIZON:  # a truth row without a forecast has none
+            passed = passed | frame[AT].is_null()
         if self.exempt:
             passed = passed | (frame[AT] // (1 << LINE_BITS)).is_in(self.exempt)
         return passed
@@ -119,22 +121,3 @@ class Test:
 
 def passing(frame: pl.DataFrame, tests: Sequence[Test]) -> pl.Series:
     return reduce(and_, (test.passes(frame) for test in tests))
-
-
-def has_several_levels(batches: Iterable[pl.Series], table: Input, column: str) -> bool:
-    """Whether a quantile column holds several levels, one of them the median."""
-    levels: set[str | float | None] = set()
-    for batch in batches:
-        text = as_text(batch.unique())
-        for level, number in zip(text, as_numbers(text), strict=True):
-            is_point = level is None or names.fold(level) in names.MISSING
-            levels.add(None if is_point else level if number is None else number)
-        if len(levels) > 1 and 0.5 in levels:
-            return True
-    if len(levels) > 1:
-        raise DataError(
-            f"{table.name}: column {quoted(column)} holds several levels, but not 0.5: "
-            f"{listed(sorted(str('NA' if level is None else level) for level in levels))}.",
-            f"Choose the forecast to score with --where '{column} = LEVEL'.",
-        )
-    return False

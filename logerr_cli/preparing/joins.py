@@ -105,7 +105,7 @@ class Join:
         identity = pl.DataFrame([pl.Series("code", codes), *rest])
         if len(factorize(identity)[1]) < ours.height:
             again = ~identity.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-            hint = "Remove one, or name what tells them apart: --model COL, or --model :file."
+            hint = "Remove one, or name what tells them apart: --model COL, :file or :folder."
             self._blame(ours, again, "has a second forecast, with all else the same", hint)
 
     def _settle(self, theirs: pl.DataFrame, codes: Indices) -> tuple[pl.DataFrame, Indices]:

@@ -9,13 +9,15 @@ import polars as pl
 from logerr_cli import names
 from logerr_cli.batches import schema as s
 from logerr_cli.batches.ledger import Ledger
+from logerr_cli.batches.parallel import results
 from logerr_cli.batches.spans import Span, cadence
-from logerr_cli.errors import UsageError
+from logerr_cli.errors import DataError, UsageError
 from logerr_cli.preparing.columns import Inputs, resolve
-from logerr_cli.preparing.filters import Condition, has_several_levels, passing
+from logerr_cli.preparing.filters import Condition, passing
 from logerr_cli.preparing.joins import OTHER
 from logerr_cli.preparing.lookup import Lookup
 from logerr_cli.preparing.policies import FILL_TIME, drop_unreadable
+from logerr_cli.preparing.quantiles import LEVEL, Levels
 from logerr_cli.preparing.request import Reading, Request
 from logerr_cli.preparing.sums import SumBy
 from logerr_cli.settings import Settings
@@ -94,7 +96,10 @@ class Plan:
         """Columns that help to find a row again."""
         columns = self.columns
         found = names.conventional([names.SERIES], self.inputs.columns)
-        found += [c for c in (columns.time, columns.cutoff) if c] + [key for key, _ in columns.on]
+        found += [
+            c for c in (columns.time, columns.cutoff) if c and self.request.kind(c) != "nested"
+        ]
+        found += [key for key, _ in columns.on]
         own = self.inputs.data
         words = (c for c in own.columns[:50] if c != columns.model and own.kind(c) == "text")
         found += [column for column in words if not own.lacking(column)][:2]
@@ -170,27 +175,30 @@ class Plan:
         columns = self.columns
         by = [column for column in columns.by if column != names.MAGNITUDE]  # that of the sum
         keys = [*map(s.key, (*columns.sum_by, *by)), *([s.TIME] if self.time else [])]
-        if columns.cutoff:
-            keys.append(self._need_key(columns.cutoff, label))
-        return SumBy(tuple(dict.fromkeys(keys)))
+        cutoff = columns.cutoff and self._need_key(columns.cutoff, label)
+        return SumBy(tuple(dict.fromkeys([*keys, *filter(None, [cutoff])])), cutoff)
 
     def _peek(self, reading: Reading, fields: s.Fields, ledger: Ledger) -> Iterator[pl.DataFrame]:
-        return (task() for task in reading.table.tasks(fields, ledger.scratch()))
+        return results(reading.table.tasks(fields, ledger.scratch()))
 
     def _choose_median(self, ledger: Ledger) -> None:
         data = self.request.data
         for column in names.conventional(names.QUANTILE, data.table.columns)[:1]:
-            fields = {test.name: data.fields[test.name] for test in data.tests}
-            fields["level"] = s.Field(column, "label", optional=True)
-            levels = (
-                frame["level"].filter(passing(frame, data.tests)) if data.tests else frame["level"]
-                for frame in self._peek(data, fields, ledger)
+            fields = {n: f for n, f in data.fields.items() if n.startswith(("where:", s.MODEL))}
+            fields[LEVEL] = s.Field(column, "label", optional=True)
+            frames = self._peek(data, fields, ledger)
+            levels = Levels.of(
+                f.filter(passing(f, data.tests)) if data.tests else f for f in frames
             )
-            if has_several_levels(levels, data.table, column):
-                self.request.where(Condition(column, "=", ("0.5",)))
-                for kind in names.conventional(["output_type"], data.table.columns):
-                    self.request.where(Condition(kind, "!=", ("cdf",)))  # 0.5 is a threshold there
-                ledger.note("median", f"'{column}' holds several levels; the 0.5 level was scored.")
+            if not levels.are_several(data.table.name, column):
+                return
+            if (gaps := levels.gaps()) and self.needs.models in ("counted", "completed"):
+                raise DataError(gaps, "A model cannot pass on part of its rows: add the medians.")
+            self.request.where(Condition(column, "=", ("0.5",)))
+            for kind in names.conventional(["output_type"], data.table.columns):
+                self.request.where(Condition(kind, "!=", ("cdf",)))  # 0.5 is a threshold there
+            message = f"'{column}' holds several levels; the 0.5 level was scored. {gaps}"
+            ledger.note("median", message.strip())
 
     def _horizon_step(self, ledger: Ledger) -> Span | None:
         if all(field.column != names.HORIZON for field in self.request.derived.values()):

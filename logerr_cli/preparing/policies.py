@@ -23,7 +23,9 @@ def drop_unreadable(frame: pl.DataFrame, fields: s.Fields, ledger: Ledger) -> pl
             problem, hint = "is not a date", "Correct it, or give its spelling with --time-format."
             if field.kind == "number":
                 problem = "is not a number"
-                hint = "Correct it, declare it missing with --na TEXT, or set --decimal."
+                hint = (
+                    "Correct it, declare it missing with --na TEXT, or set --decimal or --encoding."
+                )
             bad = frame[text].is_not_null()
             ledger.blame(frame, bad, problem, hint, column=field.column, value=text, scope=name)
             frame = frame.filter(~bad).drop(text)

@@ -126,8 +126,6 @@ class Rows:
                 ).alias(name)
                 for name, (key, kind) in request.copies.items()
             ).drop(request.truth.keys)
-            if not self.plan.time and self.plan.needs.time == "steps":
-                frame = frame.with_columns(pl.col(s.AT).fill_null(pl.col(s.ACTUAL_AT)))
         if self.plan.lookup:
             frame = self.plan.lookup.attach(frame, self.ledger)
         return self._derive(

@@ -21,6 +21,7 @@ class SumBy:
     """A summary whose table is the summed rows. Unscored rows stay apart, by reason."""
 
     keys: tuple[str, ...]
+    cutoff: str | None  # which of them it is
 
     def _totals(self, frame: pl.DataFrame) -> Totals:
         # One key with two weights becomes two rows, which `batches` refuses.
@@ -41,6 +42,8 @@ class SumBy:
         return self._totals(tables[0]).merge(tables)
 
     def batches(self, table: pl.DataFrame, ledger: Ledger) -> Iterator[s.Frames]:
+        if self.cutoff and table[s.AT].has_nulls():
+            table = self._adopt(table, self.cutoff, ledger)
         if s.WEIGHT in table:
             scored = table.filter(is_scored(table)).sort(s.AT)
             again = ~scored.select(pl.struct(s.MODEL, *self.keys).is_first_distinct()).to_series()
@@ -51,6 +54,21 @@ class SumBy:
         mark(status, (table[_ABSENT] == table[s.COUNT]).to_numpy(), s.NO_FORECAST)
         table = table.drop(_ABSENT).with_columns(pl.Series(s.STATUS, status))
         return ([rows] for rows in table.iter_slices(s.ROWS))
+
+    def _adopt(self, table: pl.DataFrame, cutoff: str, ledger: Ledger) -> pl.DataFrame:
+        """Truth rows that were given a forecast of zero have no cutoff: they take their sum's."""
+        orphan = pl.col(s.AT).is_null() & pl.col(cutoff).is_null() & (pl.col(s.STATUS) == 0)
+        others = [s.MODEL, *(key for key in self.keys if key != cutoff)]
+        torn = orphan & (pl.col(cutoff).drop_nulls().n_unique().over(others) > 1)
+        problem = "this actual has no forecast, and its sum was forecast from several cutoffs"
+        hint = "Choose one cutoff with --where, or use --missing skip."
+        ledger.blame(table, table.select(torn).to_series(), problem, hint)
+        adopted = (
+            pl.when(orphan).then(pl.col(name).max().over(others)).otherwise(name).alias(name)
+            for name in (cutoff, s.CUTOFF)
+            if name in table
+        )
+        return self.merge([table.with_columns(adopted)])
 
 
 def _measure(frame: pl.DataFrame, groups: Groups) -> Sums:

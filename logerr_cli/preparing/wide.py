@@ -9,12 +9,12 @@ import polars as pl
 from logerr_cli import names
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.parallel import then
-from logerr_cli.batches.schema import NAMED, ColumnKind, Field, Fields, Input, Part, Task
+from logerr_cli.batches.schema import NAMED, NUMERIC, ColumnKind, Field, Fields, Input, Part, Task
 from logerr_cli.errors import DataError, UsageError, counted
 from logerr_cli.preparing.columns import Inputs, find, named_by_options
 from logerr_cli.preparing.filters import Condition
 from logerr_cli.preparing.policies import drop_unreadable
-from logerr_cli.settings import Settings
+from logerr_cli.settings import CheckSettings, Settings
 
 
 @dataclass
@@ -89,9 +89,12 @@ def unpivot(inputs: Inputs, settings: Settings, ledger: Ledger) -> tuple[Inputs,
         raise UsageError(problem, "Name the keys with --on KEY=TRUTH_KEY.")
     known = {names.fold(column): i for i, column in enumerate(theirs)}
     found = [known[name] for name in map(names.fold, ours) if name in known]
-    if found and 2 * len(found) >= min(len(ours), len(theirs)):
-        if len(theirs) > 2 * len(ours) and not settings.actual:  # the rest is history
+    if found or not any(data.parse_times(steps).has_nulls() for steps in (ours, theirs)):
+        is_check = isinstance(settings, CheckSettings)  # where every truth row counts
+        if found and len(theirs) > 2 * len(ours) and not (settings.actual or is_check):
             theirs = theirs[min(found) : max(found) + 1]
+            message = f"The truth's steps outside {theirs[0]} to {theirs[-1]} were not forecast."
+            ledger.note("truth_outside_dates", message)
         spelled = {names.fold(column): column for column in (*theirs, *ours)}
         labels = list(spelled.values())
         order = {name: i for i, name in enumerate(spelled)}
@@ -137,8 +140,11 @@ def _steps(table: Input, given: Sequence[str], settings: Settings) -> list[str]:
             column
             for column in table.columns
             if not (names.fold(column) in keys or names.is_incidental(column))
-            and table.kind(column) in ("number", "integer")
+            and table.kind(column) in NUMERIC
         ]
+        # Beside d1, d2 and d3, a number column called `store` is a key.
+        numbered = [column for column in steps if any(map(str.isdigit, column))]
+        steps = numbered if 2 * len(numbered) >= len(steps) else steps
     if not steps:
         raise DataError(f"{table.name} has no number columns to take as steps.")
     return list(dict.fromkeys(steps))

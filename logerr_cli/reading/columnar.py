@@ -22,8 +22,13 @@ def unreadable(name: str) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).strip().split("\n")[0]
-        hint = "If the file is damaged or cut off, export it again."
+        hint = "It is damaged, or uses a feature that Polars lacks. Export it again."
         raise DataError(f"{name} cannot be read: {cause}", hint) from None
+
+
+def _is_opaque(stored: pl.DataType) -> bool:
+    """Extension types too: a pandas Period is stored as a count that means nothing alone."""
+    return stored.is_nested() or isinstance(stored, pl.Object | pl.BaseExtension)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -47,7 +52,7 @@ class Columnar(Source):
             return "integer" if stored.is_integer() and stored != pl.UInt64 else "number"
         if stored in (pl.Date, pl.Datetime):
             return "date"
-        if stored.is_nested() or stored == pl.Object:
+        if _is_opaque(stored):
             return "nested"
         if stored not in (pl.String, pl.Categorical, pl.Enum):
             return "text"
@@ -80,10 +85,10 @@ class Columnar(Source):
 
     def _column(self, position: int, is_number: bool) -> pl.Expr:
         stored = self._types[position]
-        if stored.is_nested() or stored == pl.Object:
+        if _is_opaque(stored):
             raise DataError(
                 f"{self.name}: column {quoted(self.columns[position])} holds {stored}.",
-                "Only columns of numbers, text and times can be used.",
+                "Convert it to numbers, text or times.",
             )
         if is_number and stored.is_numeric():
             return pl.nth(position).cast(pl.Float64)

@@ -12,14 +12,14 @@ import polars as pl
 from logerr_cli.batches.ledger import Fault, Ledger
 from logerr_cli.batches.schema import AT, ColumnKind, Slice
 from logerr_cli.errors import DataError, counted
-from logerr_cli.reading import numbers, text
+from logerr_cli.reading import text
 from logerr_cli.reading.dialect import (
     SEPARATORS,
     find_dialect,
-    find_ending,
     parse_separator,
     records,
 )
+from logerr_cli.reading.ending import find_ending, is_sum
 from logerr_cli.reading.source import Chunk, Source, Wanted, kind_of
 
 
@@ -60,10 +60,14 @@ class Delimited(Source):
         head = next(self.decoder.decode([piece]))
         text.check_lines(text.with_line_feeds(head), self.name)
         is_whole = len(piece) < text.BLOCK
-        return head if is_whole else head[: text.records_end(head, ",")]
+        return head if is_whole else head[: text.lines_end(head)]
 
     def kind(self, position: int) -> ColumnKind:
         return kind_of([row[position] for row in self.dialect.sample if position < len(row)])
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.dialect.sample and self.batches < 1
 
     def quirks(self) -> list[str]:
         separator, above = self.dialect.separator, self.dialect.header.line
@@ -113,7 +117,7 @@ class Delimited(Source):
         for block in self.blocks():
             if not (block.is_total and self._drop_total(block, wanted, ledger)):
                 yield Chunk(
-                    len(block.data) / text.BLOCK, partial(self.parse, block, wanted, ledger)
+                    len(block.data) / text.BLOCK, partial(self._load, block, wanted, ledger)
                 )
 
     def _drop_total(self, block: Block, wanted: Wanted, ledger: Ledger) -> bool:
@@ -123,7 +127,7 @@ class Delimited(Source):
 
         def sums(blocks: Iterable[Block]) -> np.ndarray:
             frames = (
-                self.read_numbers(self.parse(b, wanted, self.scratch()), wanted) for b in blocks
+                self.read_numbers(self._load(b, wanted, self.scratch()), wanted) for b in blocks
             )
             columns = sorted(wanted.numbers)
             rows = [
@@ -133,40 +137,42 @@ class Delimited(Source):
             return np.asarray(np.sum(rows, axis=0))
 
         stated = sums([block])
-        if not stated.any():
-            holds = False
-        else:
-            found = sums(b for b in self.blocks() if not b.is_total)
-            close = np.abs(found - stated) <= 1e-3 * np.abs(found) + 0.5 * (stated % 1 == 0)
-            holds = bool(np.any(found)) and 2 * close[stated != 0].sum() > np.count_nonzero(stated)
+        found = sums(b for b in self.blocks() if not b.is_total)
         where = f"{self.name}, {self.unit} {block.line}"
-        if holds:
+        if is_sum(stated, found):
             ledger.totals.add(self.origin)
             ledger.note("total_row", f"{where} is a row of totals, and was left out.")
-        else:
-            message = f"{where} is labelled as a total but is not the sum, so it counts as a row."
-            ledger.note("not_a_total", message)
-        return holds
+            return True
+        if is_sum(stated, found / 2):
+            raise DataError(
+                f"{where} is a grand total, and the rows above it seem to include subtotals.",
+                "Export the table without totals: they would be scored as rows.",
+            )
+        ledger.note(
+            "not_a_total",
+            f"{where} is labelled as a total but is not the sum, so it counts as a row.",
+        )
+        return False
 
     def find_mark(self, wanted: Wanted) -> str:
-        if self.dialect.separator == ",":
-            # An unquoted number between commas has a decimal point.
-            if self.settings.decimal:
-                quotes = any(b'"' in block.data for block in self.blocks())
-                return self.settings.decimal if quotes else "."
+        if self.dialect.separator == "," and not self.settings.decimal:
+            plain = Wanted({name: wanted.positions[name] for name in wanted.numbers})
             for block in self.blocks():
-                cells = self._parse_text(block, wanted)
-                if numbers.evidence(cells.head(200))[0] == "," or cells.str.contains(",").any():
+                cells = pl.concat(self.parse(block, plain, self.scratch()).drop(AT).get_columns())
+                if cells.str.contains(",").any():
                     break
-                if cells.str.contains(".", literal=True).any():
-                    if re.search(rb'"\s*-?\d{1,3}\.\d{3}\s*"', block.data):
-                        break
+                if _bare_points(cells, block).any():
                     return "."
         return super().find_mark(wanted)
 
-    def _parse_text(self, block: Block, wanted: Wanted) -> pl.Series:
-        plain = Wanted({name: wanted.positions[name] for name in wanted.numbers})
-        return pl.concat(self.parse(block, plain, self.scratch()).drop(AT).get_columns())
+    def _load(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
+        """An unquoted number between commas has a decimal point, whatever the quoted ones have."""
+        frame = self.parse(block, wanted, ledger)
+        for name in wanted.numbers if self.dialect.separator == "," else ():
+            if (cells := frame[name]).dtype == pl.String and self.mark_for(cells, wanted) == ",":
+                respelled = cells.str.replace(".", ",", literal=True)
+                frame = frame.with_columns(respelled.zip_with(_bare_points(cells, block), cells))
+        return frame
 
     def parse(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
         frame = self._quickly(block, wanted)
@@ -188,7 +194,7 @@ class Delimited(Source):
             return None
         as_text = {i for name, i in wanted.positions.items() if name not in wanted.numbers}
         typed = {wanted.positions[name] for name in wanted.numbers} - as_text
-        plain = self.mark == "." or (separator == "," and not quotes and self.mark is None)
+        plain = self.mark == "." or (separator == "," and not quotes)
         if not (plain and self._typed):
             typed = set()
         schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(width)}
@@ -238,13 +244,16 @@ class Delimited(Source):
         except UnicodeDecodeError as error:
             line = block.line + block.data.count(b"\n", 0, error.start)
             raise DataError(f"{self.name}, line {line} is not UTF-8.", text.ENCODING_HINT) from None
-        width, named = self.dialect.width, len(self.columns)
+        separator, width, named = self.dialect.separator, self.dialect.width, len(self.columns)
         rows, places, ragged = [], [], []
-        for record in records(lines, self.dialect.separator):
+        for record in records(lines, separator):
             cells = record.cells
             if not "".join(cells).strip():
                 continue
-            if len(cells) == width and not "".join(cells[named:]).strip():
+            # Two stray quotes make one valid record of all the rows between them.
+            own, fields = lines[record.line : record.end], width - 1
+            merged = len(own) > 1 < fields and all(t.count(separator) == fields for t in own)
+            if len(cells) == width and not merged and not "".join(cells[named:]).strip():
                 rows.append(cells)
                 places.append(self.origin + block.line + record.line)
             else:
@@ -253,9 +262,9 @@ class Delimited(Source):
             ledger.add(
                 Fault(
                     self.origin + block.line + ragged[0].line,
-                    f"does not have the {counted(named, 'field')} of the header",
-                    "Put quotes around a value that holds the separator, give every row all its "
-                    "fields, or name the header with --header-row.",
+                    f"does not have the {counted(width, 'field')} of the other rows",
+                    "Look for a stray quote, an unquoted separator or a missing field; or name "
+                    "the header with --header-row.",
                     value=lines[ragged[0].line].strip(),
                     count=len(ragged),
                 )
@@ -275,3 +284,11 @@ def _empty_rows(frame: pl.DataFrame) -> pl.Series | None:
         if not empty.any():
             return None
     return empty
+
+
+def _bare_points(cells: pl.Series, block: Block) -> pl.Series:
+    """Which cells have a point, and stood in no quotes."""
+    found = set(re.findall(rb'"([^",\n.]*\.[^",\n]*)"', block.data))
+    quoted = pl.Series([cell.decode(errors="replace") for cell in found], dtype=pl.String)
+    bare = cells.str.contains(r"^[^,]*\.[^,]*$") & ~cells.is_in(quoted.implode())
+    return bare.fill_null(False)

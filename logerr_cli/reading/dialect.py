@@ -9,16 +9,10 @@ from itertools import islice
 
 from logerr_cli import names
 from logerr_cli.errors import DataError, UsageError, quoted
-from logerr_cli.reading import text
 from logerr_cli.reading.numbers import looks_numeric
-from logerr_cli.reading.times import looks_dated
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
 _SAMPLE_LINES = 100
-_TOTAL = re.compile(
-    r"(grand |overall )?(totals?|sum|summe|gesamt(summe|ergebnis)?|totaal|totale):?"
-)
-_PROSE = re.compile(r"[*#©†(].*|.*\w: .*|\S+( \S+){3,}")
 
 
 @dataclass(frozen=True)
@@ -125,50 +119,3 @@ def _width(header: list[str], body: list[list[str]]) -> int:
     usual = Counter(map(len, body)).most_common(1)[0][0] if body else len(header)
     surplus = (cell for cells in body if len(cells) == usual for cell in cells[len(header) :])
     return usual if usual >= named and not any(map(str.strip, surplus)) else len(header)
-
-
-@dataclass(frozen=True)
-class Ending:
-    rows_end: int  # bytes up to the end of the last row
-    footnotes: int
-    total_start: int | None  # where the last row starts, if it is labelled as a total
-
-
-def find_ending(data: bytes, dialect: Dialect) -> Ending:
-    """Look back from the end of a file, past empty rows and footnotes."""
-    end, footnotes, lone = len(data), 0, None
-    while end:
-        start = data.rfind(b"\n", 0, end - 1) + 1
-        line = data[start:end].decode(errors="replace")
-        row = next(records([line], dialect.separator))
-        filled = row.filled
-        if not filled:
-            if lone:  # words set apart from the table are a footnote, however short
-                footnotes, lone = footnotes + 1, None
-        elif lone or text.open_quote(data, start, dialect.separator) is not None:
-            break
-        elif _is_footnote(row, line, dialect):
-            footnotes += 1
-        elif len(filled) == 1 < dialect.width and not _is_value(filled[0]):
-            lone = end
-        else:
-            total = any(_TOTAL.fullmatch(names.fold(cell)) for cell in filled)
-            return Ending(end, footnotes, start if total else None)
-        end = start
-    return Ending(lone or end, footnotes, None)
-
-
-def _is_value(cell: str) -> bool:
-    return looks_numeric(cell) or looks_dated(cell) or names.fold(cell) in names.MISSING
-
-
-def _is_footnote(row: Record, line: str, dialect: Dialect) -> bool:
-    first, *rest = row.filled
-    short = len(row.cells) < len(dialect.header.filled)
-    if _is_value(first):
-        return False
-    if not _PROSE.fullmatch(first[:200]):
-        # Without a line end, a short row is a file that was cut off.
-        return short and not rest and line.endswith("\n")
-    numeric = any(map(looks_numeric, dialect.sample[0])) if dialect.sample else False
-    return not any(map(_is_value, rest)) and (short or not rest or numeric)

@@ -26,7 +26,8 @@ from logerr_cli.settings import Settings
 STDIN = "standard input"
 # What a folder of forecasts holds beside them.
 _NOT_DATA = (".md", ".json", ".yml", ".yaml", ".toml", ".html", ".xml", ".pdf", ".png", ".crc")
-_NOT_DATA_NAMES = (".", "_", "~$", "readme", "license", "licence", "metadata")
+_NOT_DATA_NAMES = ("_", "readme", "license", "licence", "metadata", "thumbs.db", "desktop.ini")
+_DATA = (".csv", ".tsv", ".gz", ".zst", ".parquet", ".xlsx")
 
 
 def expand(argument: str) -> list[str]:
@@ -61,7 +62,8 @@ def _walk(folder: str) -> list[str]:
 
 def _is_data(path: str) -> bool:
     name = os.path.basename(path).lower()
-    return not (name.endswith(_NOT_DATA) or name.startswith(_NOT_DATA_NAMES))
+    other = name.endswith(_NOT_DATA) or name.startswith(_NOT_DATA_NAMES)
+    return not name.startswith((".", "~$")) and (name.endswith(_DATA) or not other)
 
 
 def paths_of(data: Any, without: Iterable[str] = ()) -> list[str] | None:

@@ -70,7 +70,7 @@ class Live(Delimited):
         for piece in self._pieces:
             self._data += piece
             text.check_lines(self._data, self.name)
-            whole = self._data[: text.records_end(self._data, ",")]
+            whole = self._data[: text.lines_end(self._data)]
             if whole.startswith((b"PAR1", b"PK\3\4")):
                 raise UsageError("--follow reads plain CSV only.")
             if whole.count(b"\n") > 100 + (self.settings.header_row or 0):

@@ -8,8 +8,12 @@ import polars as pl
 
 from logerr_cli import names
 
-_CURRENCY = r"(?:[A-Z]{1,2}\$|\p{Sc}|CHF|EUR|USD|GBP|Fr\.|kr\.?|zł|Kč)"
-_NUMBERISH = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,'’\s]{0,40}([eE][-+]?\d+)?\s?[^\w\s]?|-?[.,]\d+")
+_CODES = "AUD|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HUF|INR|JPY|NOK|PLN|SEK|USD"
+_CURRENCY = rf"(?:[A-Z]{{1,2}}\$|[$¢-¥₠-₿]|{_CODES}|Fr\.|Rs\.?|kr\.?|zł|Kč)"
+_DRESS = rf"[-+−–()\s]{{0,3}}{_CURRENCY}?[-+−–()\s]{{0,3}}"
+_NUMBERISH = re.compile(
+    rf"{_DRESS}(?:[.,]?\d[\d.,'’\s]{{0,40}}(?:[eE][-+]?\d+)?|(?i:inf(inity)?)){_DRESS}"
+)
 
 
 def looks_numeric(text: str) -> bool:
@@ -57,9 +61,11 @@ def _undress(text: pl.Series) -> pl.Series:
     """Take off padding and currency, and settle on one minus sign and one group mark."""
     return (
         text.str.replace_all("[−–]", "-")
+        .str.replace(rf"^\s*(?:{_CURRENCY}\s*-|-\s*{_CURRENCY})\s*$", "0")  # accountants' zero
         .str.replace(rf"^([-+(\s]*){_CURRENCY}\s*", "${1}")
         .str.replace(rf"\s*{_CURRENCY}([-)\s]*)$", "${1}")
         .str.strip_chars()
+        .str.replace(r"[.,]--?$", "")  # `12,-` is a whole price
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
         .str.replace_all(r"([0-9])[\s’]([0-9])", "${1}'${2}")
     )

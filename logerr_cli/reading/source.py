@@ -52,6 +52,10 @@ class Source(ABC):
     @abstractmethod
     def kind(self, position: int) -> ColumnKind: ...
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.batches
+
     def slices(self, rows: int) -> list[Slice | None]:
         """Pieces that can be read on their own."""
         return [None]
@@ -86,9 +90,7 @@ class Source(ABC):
                 values = stored.cast(pl.Float64)
             else:
                 text = stored.cast(pl.String)
-                if self.mark is None and numbers.has_marks(text).any():
-                    self.mark = self.find_mark(wanted)
-                values = numbers.parse(text, self.mark or ".")
+                values = numbers.parse(text, self.mark_for(text, wanted))
                 if values.null_count() > text.null_count():
                     odd = text.set(values.is_not_null(), None)
                     odd = odd.set(numbers.is_missing(odd, self.settings.na), None)
@@ -97,6 +99,12 @@ class Source(ABC):
                 values = values.set(values.is_in(sentinels).fill_null(False), None)
             changed.append(values.alias(name))
         return frame.with_columns(changed) if changed else frame
+
+    def mark_for(self, text: pl.Series, wanted: Wanted) -> str:
+        """The decimal mark, which is not looked for until some value has one."""
+        if self.mark is None and numbers.has_marks(text).any():
+            self.mark = self.find_mark(wanted)
+        return self.mark or "."
 
     def find_mark(self, wanted: Wanted) -> str:
         """Read on until a value shows whether the point or the comma is the decimal mark."""
@@ -134,6 +142,8 @@ def kind_of(sample: list[str]) -> ColumnKind:
     given = [text for text in sample if names.fold(text) not in names.MISSING]
     if 2 * sum(map(times.looks_dated, given)) > len(given):
         return "date"
+    if given and all(text.strip().removeprefix("-").isdecimal() for text in given):
+        return "digits"
     return "number" if 2 * sum(map(numbers.looks_numeric, given)) >= len(given) else "text"
 
 

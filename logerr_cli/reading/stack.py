@@ -68,7 +68,7 @@ class Stack:
             if self._has(source, column)
         )
         first: ColumnKind = next(kinds, "text")
-        return "number" if first == "integer" and any(k != first for k in kinds) else first
+        return "digits" if first == "integer" and any(k != first for k in kinds) else first
 
     def lacking(self, column: str) -> list[int]:
         return [s.origin >> LINE_BITS for s in self.sources if not self._has(s, column)]

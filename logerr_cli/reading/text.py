@@ -52,7 +52,12 @@ class Decoder:
 
         start = max(0, int(np.argmax(np.frombuffer(piece, np.uint8) > 127)) - 1000) // 4 * 4
         known = [*_ENCODINGS, *(f"cp{page}" for page in _CODE_PAGES)]
-        if found := chardet.detect(piece[start:], include_encodings=known)["encoding"]:
+        guesses = chardet.detect_all(piece[start:], ignore_threshold=True, include_encodings=known)
+        # A lone £ or ø fits several code pages equally, and the Western one is the most used.
+        best = max(
+            guesses, key=lambda g: g["confidence"] * (1.5 if g["encoding"] == "Windows-1252" else 1)
+        )
+        if found := best["encoding"]:
             return found
         raise DataError(
             f"{self.name} is not CSV, Parquet or xlsx.", f"If it is text: {ENCODING_HINT}"
@@ -114,12 +119,17 @@ def check_lines(data: bytes, name: str) -> None:
             )
 
 
+def lines_end(data: bytes, end: int = -1) -> int:
+    """Where the last whole line before `end` ends. A final CR may be half of a CRLF."""
+    feed = data.rfind(b"\n", 0, None if end < 0 else end)
+    return max(feed, data.rfind(b"\r", max(feed, 0), end)) + 1
+
+
 def records_end(data: bytes, separator: str) -> int:
     """Where the last whole record ends."""
-    # A final CR may be half of a CRLF.
-    end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+    end = lines_end(data)
     while (opened := open_quote(data, end, separator)) is not None and end - opened < limits.MB:
-        end = data.rfind(b"\n", 0, opened) + 1
+        end = lines_end(data, opened)
     return end
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -20,7 +20,10 @@ _CLOCK = (
     r"\s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?)?$"
 )
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_EITHER_ORDER = r"^\d\d? \d\d? (?:\d{4}|\d\d)$"
+_ANY_ORDER = r"^\d\d? \d\d? (?:\d{4}|\d\d)$"
+_ORDERS = ["%d %m %y", "%m %d %y", "%y %m %d"]
+_MARK = r"\d(\D)"
+_GERMAN = {"mär": "mar", "mrz": "mar", "mai": "may", "okt": "oct", "dez": "dec"}
 # Shape, format and what to append. Polars' %Y would also take `26`, so shapes come first.
 _DATES = [
     (r"\d{4} \d\d? \d\d?", "%Y %m %d", ""),
@@ -28,6 +31,7 @@ _DATES = [
     (rf"\d\d? {_MONTH} \d{{4}}", "%d %b %Y", ""),
     (rf"\d\d? {_MONTH} \d\d", "%d %b %y", ""),
     (rf"{_MONTH} \d\d? \d{{4}}", "%b %d %Y", ""),
+    (rf"{_MONTH} \d\d? \d\d", "%b %d %y", ""),
     (rf"\d{{4}} {_MONTH} \d\d?", "%Y %b %d", ""),
     (rf"{_MONTH} \d{{4}}", "%b %Y %d", " 1"),
     (rf"\d{{4}} {_MONTH}", "%Y %b %d", " 1"),
@@ -54,6 +58,7 @@ class Clock:
     format: str | None
     column: Callable[[], Iterator[pl.Series]]  # its distinct values, a batch at a time
     endless: bool = False
+    _orders: dict[str, str] = field(default_factory=dict)
 
     def read(self, values: pl.Series, kind: FieldKind) -> pl.Series:
         """Instants or step numbers; null where unreadable."""
@@ -86,26 +91,37 @@ class Clock:
             all_midnight(self._split(batch)[0]) for batch in self.column()
         )
 
-    @cached_property
-    def _order(self) -> str:
-        doubtful = None
+    def _order(self, mark: str) -> str:
+        """Of the dates with this separator: `13.01.` says nothing about `01/02/`."""
+        if (told := " ".join(re.findall(r"%[dmy]", (self.format or "").lower()))) in _ORDERS:
+            return told
+        if mark not in self._orders:
+            self._orders[mark] = self._find_order(mark)
+        return self._orders[mark]
+
+    def _find_order(self, mark: str) -> str:
+        orders, doubtful = _orders_for(mark), ""
         for batch in self.column():
             text = as_text(batch)
-            dates = _words(_parts(text)["date"])
-            day, month = _numeric(dates, "%d %m"), _numeric(dates, "%m %d")
-            if day.null_count() != month.null_count():
-                return "%d %m" if day.null_count() < month.null_count() else "%m %d"
-            if doubtful is None and (day != month).any():
-                doubtful = text.filter(day != month)[0]
-        if doubtful is None:
-            return "%d %m"
-        found = re.search(r"\d+(\D+)\d+(\D+)(\d+)", doubtful)
-        one, two, year = found.groups() if found else ("/", "/", "2000")
-        rest = two + ("%Y" if len(year) == 4 else "%y")
+            text = text.filter(text.str.extract(_MARK) == mark)
+            words = _words(_parts(text)["date"])
+            readings = {order: _numeric(words, order) for order in orders}
+            fewest = min(dates.null_count() for dates in readings.values())
+            orders = [order for order in orders if readings[order].null_count() == fewest]
+            if len(orders) == 1:
+                return orders[0]
+            differs = readings[orders[0]] != readings[orders[-1]]
+            doubtful = doubtful or next(iter(text.filter(differs)), "")
+        if not doubtful:
+            return orders[0]
+        year = "%Y" if re.match(r"\d+\D+\d+\D+\d{4}", doubtful) else "%y"
+        formats = (order.replace(" ", mark).replace("%y", year) for order in orders)
         raise DataError(
-            f"{self.label}: {quoted(doubtful)} could be day first or month first, "
+            f"{self.label}: {quoted(doubtful)} could have its day and month in several orders, "
             "and no other date settles it.",
-            f"Say which: --time-format '%d{one}%m{rest}' or --time-format '%m{one}%d{rest}'.",
+            "Say which: "
+            + " or ".join(f"--time-format '{spelling}'" for spelling in formats)
+            + ".",
         )
 
     def _split(self, values: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -130,11 +146,13 @@ class Clock:
         for shape, spelling, suffix in _DATES:
             if (fits := words.str.contains(f"^{shape}$")).any():
                 dates = (words + suffix).str.to_date(spelling, strict=False).zip_with(fits, dates)
-        if words.str.contains(_EITHER_ORDER).any():
-            either = _numeric(words, "%d %m")
-            if not either.equals(_numeric(words, "%m %d")):
-                either = _numeric(words, self._told_order() or self._order)
-            dates = dates.fill_null(pl.lit(either))
+        marks = text.str.extract(_MARK).set(~words.str.contains(_ANY_ORDER).fill_null(False), None)
+        for mark in marks.drop_nulls().unique():
+            own = words.set(marks.ne_missing(mark), None)
+            found, *others = (_numeric(own, order) for order in _orders_for(mark))
+            if not all(map(found.equals, others)):
+                found = _numeric(own, self._order(mark))
+            dates = dates.fill_null(pl.lit(found))
         hour, minute, second, zone_hour, zone_minute = (
             pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
             for name in ("h", "m", "s", "zh", "zm")
@@ -144,13 +162,11 @@ class Clock:
         valid = (hour <= 24) & (minute < 60) & (second < 61)
         clock = pl.when(valid).then(((hour * 60 + minute) * 60 + second) * 1e6).round()
         sign = pl.when(pl.col("sign") == "-").then(-6e7).otherwise(6e7)
-        found = parts.select(clock=clock, ahead=sign * (zone_hour * 60 + zone_minute))
-        found = found.cast(pl.Int64)
-        return (dates.cast(INSTANT).to_physical() + found["clock"]).cast(INSTANT), found["ahead"]
-
-    def _told_order(self) -> str | None:
-        order = re.findall(r"%-?([dm])", self.format or "")
-        return f"%{order[0]} %{order[1]}" if sorted(order) == ["d", "m"] else None
+        offsets = parts.select(clock=clock, ahead=sign * (zone_hour * 60 + zone_minute))
+        offsets = offsets.cast(pl.Int64)
+        return (dates.cast(INSTANT).to_physical() + offsets["clock"]).cast(INSTANT), offsets[
+            "ahead"
+        ]
 
 
 def _iso(text: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -185,6 +201,7 @@ def _words(dates: pl.Series) -> pl.Series:
     return (
         dates.str.replace(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*", "")
         .str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}")
+        .str.replace_many(_GERMAN)
         .str.replace_many(["q1", "q2", "q3", "q4"], [" 01", " 04", " 07", " 10"])
         .str.replace(rf"({_MONTH})[a-z]*|(w)", " ${1}${2} ")
         .str.replace_all(r"[-/.,\s]+", " ")
@@ -192,9 +209,14 @@ def _words(dates: pl.Series) -> pl.Series:
     )
 
 
+def _orders_for(mark: str) -> list[str]:
+    """Only with dashes does a year of two digits come first."""
+    return _ORDERS if mark == "-" else _ORDERS[:2]
+
+
 def _numeric(words: pl.Series, order: str) -> pl.Series:
     long, short = (
         words.str.extract(rf"^(\d\d? \d\d? \d{{{digits}}})$").str.to_date(spelling, strict=False)
-        for digits, spelling in ((4, f"{order} %Y"), (2, f"{order} %y"))
+        for digits, spelling in ((4, order.replace("%y", "%Y")), (2, order))
     )
-    return long.fill_null(pl.lit(short))
+    return short if order.startswith("%y") else long.fill_null(pl.lit(short))

@@ -87,17 +87,11 @@ def _open_sheet(
         return None
     # As text, numbers are rounded to nine places; as numbers, text is lost. So take both.
     exact = pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float"))
-    cells = pl.DataFrame(
-        number.cast(pl.String)
-        .zip_with((shown.cast(pl.Float64, strict=False) != number).fill_null(False), shown)
-        .str.strip_suffix(" 00:00:00")
-        .str.replace_all(r"[\r\n]+", " ")
-        for shown, number in zip(pl.DataFrame(loaded), exact, strict=True)
-    )
-    if not any(column.str.strip_chars().str.len_bytes().sum() for column in cells):
+    cells = pl.DataFrame(map(_fields, pl.DataFrame(loaded), exact))
+    if not any(column.str.contains(r'[^"\s]').any() for column in cells):
         return None
     copy = Copy()
-    cells.write_csv(copy.path, include_header=False)
+    cells.write_csv(copy.path, include_header=False, quote_style="never")
     plain = replace(settings, separator=",", encoding="utf-8")
     return Delimited(
         name=name,
@@ -108,3 +102,12 @@ def _open_sheet(
         unit="row",
         sheet=sheet,
     )
+
+
+def _fields(shown: pl.Series, number: pl.Series) -> pl.Series:
+    """Only text is quoted, so that a number keeps its decimal point whatever the text has."""
+    rounded = (shown.cast(pl.Float64, strict=False) != number).fill_null(False)
+    plain = shown.str.contains(r"^-?[0-9]+(\.[0-9]*[1-9])?$").fill_null(True)
+    words = shown.str.strip_suffix(" 00:00:00").str.replace_all(r"[\r\n]+", " ")
+    quoted = '"' + words.str.replace_all('"', '""') + '"'
+    return number.cast(pl.String).zip_with(rounded, shown.zip_with(plain, quoted)).alias(shown.name)

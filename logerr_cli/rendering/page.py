@@ -116,5 +116,5 @@ def figure(name: str, value: float | None) -> str:
 
 def header(name: str) -> str:
     """A figure's label on two short lines."""
-    text = FIGURES[name].label
+    text = FIGURES[name].label.replace("Near zero", "Near 0")
     return text.replace(": ", "\n") if ": " in text else "\n".join(text.rsplit(" ", 1))

@@ -1,5 +1,6 @@
 """Plots in a terminal. Marks differ by shape, so colour only helps."""
 
+import textwrap
 from collections.abc import Iterator
 from itertools import cycle
 
@@ -32,7 +33,8 @@ def plot(block: Lines | Histogram, width: int, colour: bool) -> Iterator[str]:
         return
     drawn: str = figure.build().string(colorless=not colour)
     yield from (line.rstrip() for line in drawn.rstrip().split("\n"))
-    yield from map(inert, chop_cells(legend, width - 1))
+    for line in textwrap.wrap(legend, width - 1, break_on_hyphens=False):
+        yield from map(inert, chop_cells(line.replace("\xa0", " "), width - 1))
 
 
 def _lines(block: Lines) -> str | None:
@@ -43,7 +45,7 @@ def _lines(block: Lines) -> str | None:
         symbol = mark if len(block.series) > 1 else "braille"
         marker = plotext.marker(symbol, plotext.pixel(shade))
         figure.draw(figure.signal(list(times), list(values), marker=marker).lines())
-        legend.append(f"{mark} {visible(name)}")
+        legend.append(f"{mark}\xa0{visible(name)}")
     figure.ruler("x").ticks(*map(list, zip(*dict(block.ticks).items(), strict=True)))
     return "   ".join(legend) if len(legend) > 1 else ""
 

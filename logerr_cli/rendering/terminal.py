@@ -14,7 +14,7 @@ from logerr_cli.results import Displayable
 
 _STYLES = {"strong": "bold", "quiet": "dim", "good": "green", "bad": "bold red", "warn": "yellow"}
 _GAP = "  "
-_SHORT_LABEL = 20  # rather than wrap one this short, a table continues below
+_SHORT_LABEL = 26  # rather than wrap one this short, a table continues below
 _WIDEST_PROSE = 100
 
 

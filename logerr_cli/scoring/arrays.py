@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from numbers import Real
 from typing import Literal, overload
 
 import numpy as np
@@ -131,8 +132,8 @@ def _average(scores: Floats, multioutput: ArrayLike) -> float | Floats:
     return scores if multioutput == "raw_values" else float(scores.mean())
 
 
-def _check_offset(offset: float) -> None:
-    if not 0 <= offset <= limits.VALUE:
+def _check_offset(offset: object) -> None:
+    if not (isinstance(offset, Real) and 0 <= float(offset) <= limits.VALUE):
         raise UsageError(f"offset takes a number, 0 or more, not {offset}.")
 
 

@@ -68,7 +68,7 @@ class _Worst:
         for frame in map(only_scored, frames):
             errors = _log_errors(frame, self.offset)
             costs = errors**2 * frame[s.WEIGHT] if s.WEIGHT in frame else errors**2
-            at = pl.coalesce(name for name in (s.AT, s.ACTUAL_AT) if name in frame)
+            at = s.place(frame)
             rows = frame.select(
                 s.MODEL, *self.labels, at, s.ACTUAL, s.FORECAST, log_error=errors, cost=costs
             )

@@ -30,7 +30,7 @@ class Steps:
         return Totals((*self.keys, s.TIME), self.measure)
 
     def of(self, frames: s.Frames) -> pl.DataFrame:
-        frames = [f if s.TIME in f else f.with_columns(f[s.AT].alias(s.TIME)) for f in frames]
+        frames = [f if s.TIME in f else f.with_columns(s.place(f).alias(s.TIME)) for f in frames]
         steps = self._totals.of(frames)
         return steps.filter(pl.col("n") > 0) if any(s.STATUS in f for f in frames) else steps
 
@@ -97,8 +97,8 @@ def windows(steps: pl.DataFrame, span: Span, step: Span) -> pl.DataFrame:
     complete = pl.Series(position + 1 >= span.size)
     if span.unit != "steps":  # full once the step before the series' first would fall outside
         edges = np.flatnonzero(position == 0)
-        before = step.shift(times[edges], -1)[np.cumsum(position == 0) - 1]
-        complete = before <= per_distinct(times, lambda ends: _openings(ends, span, step))
+        before = step.back(times[edges], step)[np.cumsum(position == 0) - 1]
+        complete = before <= per_distinct(times, lambda ends: span.back(ends, step))
     sums = pl.DataFrame(
         {c.name: window_sums(c.to_numpy(), starts) for c in steps.drop(SERIES, s.TIME)}
     )
@@ -142,19 +142,12 @@ def _firsts(series: Indices) -> Indices:
     return np.repeat(edges, np.diff(edges, append=len(series)))
 
 
-def _openings(times: pl.Series, span: Span, step: Span) -> pl.Series:
-    """The last instant before each window."""
-    opening = span.shift(times, -1)
-    # Three months before 30 April is 30 January, which would let in a step on the 31st.
-    return opening.dt.month_end() if span.unit == step.unit == "mo" else opening
-
-
 def _starts(series: Indices, firsts: Indices, times: pl.Series, span: Span, step: Span) -> Indices:
     if span.unit == "steps":
         return np.maximum(firsts, np.arange(len(series)) - (span.size - 1))
     require_dates(times, "A window that is a span of time")
     ranks, distinct = _ranks(times)
     instants = distinct.to_physical().to_numpy()
-    earliest = np.searchsorted(instants, _openings(distinct, span, step).to_physical(), "right")
+    earliest = np.searchsorted(instants, span.back(distinct, step).to_physical(), "right")
     origins = series * len(distinct)
     return np.searchsorted(origins + ranks, origins + earliest.take(ranks))

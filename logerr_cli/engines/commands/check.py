@@ -53,6 +53,15 @@ def check(data: Any, settings: CheckSettings) -> CheckResult:
     verdicts = [v for pair in zip(models, judged, strict=True) for v in judge.rules(*pair)]
     verdicts += judge.against(baseline, models, settings.new_data) if baseline else []
     judge.note_small_groups(models)
+    if not any(table.height for table in verdicts):
+        raise UsageError("No group is large enough for any rule.", "Lower --min-rows.")
+    if span and all(rule.figure == "coverage" for rule in gate.rules):
+        run.ledger.note("unused_option", "--window did not apply: baselines hold all rows.")
+    if settings.truth is not None and any(m.rows.missing_forecast for m in models):
+        message = (
+            "Every truth row is owed a forecast. To owe fewer, use --where on the truth's columns."
+        )
+        run.ledger.note("truth_is_owed", message)
     return CheckResult(
         *run.basics(settings, models, tables, judge.notes), checks.failures_first(verdicts)
     )

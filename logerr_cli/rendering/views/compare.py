@@ -40,6 +40,7 @@ def _p(versus: Versus) -> str:
 
 def leaderboard(result: CompareResult) -> Iterator[Block]:
     rows, shares = [], []
+    uneven = len({model.rows.scored for model in result.models}) > 1
     names = ("n", "under_share", "over_share", "under_error_share", "near_zero_share")
     for model in result.models:
         cells, versus = ["reference", "", "", ""], model.versus
@@ -52,10 +53,19 @@ def leaderboard(result: CompareResult) -> Iterator[Block]:
                 " to ".join(ends) or NONE,
                 _p(versus),
             ]
-        rows.append([model.model, figure("rmsle", model.overall["rmsle"]), *cells])
+        theirs = [spell(versus.reference_rmsle, "score") if versus else ""] * uneven
+        rows.append([model.model, figure("rmsle", model.overall["rmsle"]), *theirs, *cells])
         won = [spell(versus.win_rate, "share") if versus else ""] if result.by else []
         shares.append([model.model, *(figure(name, model.overall[name]) for name in names), *won])
-    headers = ["Model", "RMSLE", "Change in\nRMSLE", "MSLE\ndifference", "95%\ninterval", "p"]
+    headers = [
+        "Model",
+        "RMSLE",
+        *["Reference on\nthose rows"] * uneven,
+        "Change in\nRMSLE",
+        "MSLE\ndifference",
+        "95%\ninterval",
+        "p",
+    ]
     tones = [_TONES[m.versus.verdict] if m.versus else "plain" for m in result.models]
     yield Table(headers, rows, 1, tones)
     yield Table(["Model", *map(header, names), *["Groups\nwon"] * bool(result.by)], shares, 1)

@@ -39,7 +39,7 @@ def heading(result: ScoreResult) -> Iterator[Block]:
     source = f" in {settings['truth']}" if settings["truth"] else ""
     yield Heading(f"{result.source}: {ours} against {theirs}{source}")
     used = [
-        *([f"a model per {settings['model']}"] if settings["model"] else []),
+        *([f"models from the column {settings['model']}"] if settings["model"] else []),
         *([f"summed by {listed(settings['sum_by'])}"] if settings["sum_by"] else []),
         *([f"weighted by {settings['weight']}"] if settings["weight"] else []),
         *([f"offset {settings['offset']:g}"] if settings["offset"] != 1 else []),
@@ -81,7 +81,7 @@ def headline(models: Sequence[ModelScore]) -> Iterator[Block]:
 
 def asymmetry(models: Sequence[ModelScore]) -> Iterator[Block]:
     names = (*ASYMMETRY, "under_penalty", "volume_bias", "near_zero_share", "near_zero_error_share")
-    headers = [header(name).replace("Near zero", "Near 0") for name in names]
+    headers = list(map(header, names))
     yield per_model(models, headers, _overall(models, names))
     lead = max(models, key=lambda model: model.overall["under_error_share"] or 0)
     if (penalty := lead.overall["under_penalty"]) is not None:
