@@ -1,7 +1,5 @@
 """Synthetic demand in many shapes. Usage: datasets.py SHAPE ROWS PATH"""
 
-import gzip
-import shutil
 import sys
 from pathlib import Path
 
@@ -93,15 +91,12 @@ def write(shape, rows, path):
         SHAPES[shape](rows).lazy().sink_parquet(draft)
     else:
         frame = SHAPES.get(shape, panel)(rows).lazy()
-        frame.sink_csv(draft, separator=";" if shape == "german" else ",")
+        packing = "gzip" if path.suffix == ".gz" else "uncompressed"
+        frame.sink_csv(draft, separator=";" if shape == "german" else ",", compression=packing)
         if shape == "bad-last-line":
             with draft.open("a") as file:
                 file.write("SKU-0000001,2026-01-01,7O,1\n")
-        if path.suffix == ".gz":
-            with draft.open("rb") as plain, gzip.open(path, "wb", compresslevel=1) as packed:
-                shutil.copyfileobj(plain, packed)
-            return draft.unlink()
-    return draft.rename(path)
+    draft.rename(path)
 
 
 if __name__ == "__main__":

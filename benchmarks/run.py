@@ -314,7 +314,7 @@ def memory():
 
 
 def capped():
-    cap = 2000
+    cap = 2500
     table(f"100M rows under a cap of {cap:,} MB", "Job", "Seconds", "Peak MB")
     left, right = (data(shape, 100 * M) for shape in ("forecasts", "truth-in-order"))
     for job, command in (

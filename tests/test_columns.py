@@ -56,6 +56,9 @@ def test_several_outputs(logerr):
         "score a.csv -a y1 -f p1 -a y2 -f p2 --format json", a="y1,y2,p1,p2\n1,2,3,9\n"
     ).model
     assert_figures(model["overall"], [(1, 3), (2, 9)])
+    command = "score b.csv -a y1 -f p1 -a y2 -f p2 --where y1=1 --format json"
+    counts = logerr(command, b="y1,y2,p1,p2\n1,2,3,9\n2,2,2,2\n").model["rows"]
+    assert (counts["read"], counts["filtered"]) == (4, 2)
     assert [group["key"] for group in model["groups"]] == [{"output": "y2"}, {"output": "y1"}]
 
 

@@ -55,13 +55,13 @@ class Ledger:
             self.tallies[what] += count
             self.examples[what] = sorted({*self.examples.get(what, ()), *examples})[:3]
 
-    def filter(self, frame: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
-        """The rows to keep; the others are counted against their models."""
+    def filter(self, frame: pl.DataFrame, keep: pl.Series, outputs: int = 1) -> pl.DataFrame:
+        """The rows to keep; the others are counted against their models, once per output."""
         counts: dict[str | None, int] = {None: frame.height - int(keep.sum())}
         if MODEL in frame.columns:
             counts = dict(frame[MODEL].filter(~keep).fill_null(BLANK).value_counts().iter_rows())
         with _LOCK:
-            self.filtered.update(counts)
+            self.filtered.update({model: rows * outputs for model, rows in counts.items()})
         return frame.filter(keep)
 
     def add(self, fault: Fault) -> None:

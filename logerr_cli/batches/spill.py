@@ -14,7 +14,7 @@ import polars as pl
 from logerr_cli.batches.grouping import Indices
 from logerr_cli.limits import MB
 
-MEMORY = 256 * MB
+MEMORY = 128 * MB
 MOST_BUCKETS = 256  # more would cut a batch into pieces too small to be worth a write
 
 Pieces = dict[int, pl.DataFrame]

@@ -45,7 +45,7 @@ def _print(arrivals: Iterable[pl.DataFrame], style: str) -> None:
     with streams.writing(None) as file:
         for number, windows in enumerate(arrivals):
             if style == "json":
-                file.write(records.json_lines(records.nested(windows)).encode())
+                file.write(records.json_lines(records.nested(windows)))
             else:
                 tabular.write_csv(records.flat(windows), file, number == 0, is_terminal())
             file.flush()

@@ -108,7 +108,7 @@ def _write(result: results.Displayable, style: str, file: IO[bytes], to_terminal
     from logerr_cli.rendering import records, tabular
 
     if style == "json":
-        file.writelines(piece.encode() for piece in records.json_text(result))
+        file.writelines(records.json_bytes(result))
     elif style == "csv":
         for number, frame in enumerate(records.tidy(result)):
             tabular.write_csv(frame, file, number == 0, to_terminal)

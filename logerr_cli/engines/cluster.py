@@ -40,7 +40,7 @@ def require_spreadable(plan: Plan, data: Stack) -> None:
         if refused:
             raise UsageError(
                 f"This cannot run on a cluster: {reason}.",
-                "Leave out --scheduler, or give it Parquet with the actuals and a column per model.",
+                "Leave out --scheduler, or use Parquet with the actuals and a column per model.",
             )
 
 

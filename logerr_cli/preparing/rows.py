@@ -97,10 +97,11 @@ class Rows:
     def _read(self, reading: Reading, part: s.Part | None = None) -> Tasks:
         # Truth rows that --where leaves out belong to no model.
         counter = self.ledger if reading is self.plan.request.data else self.ledger.scratch()
+        outputs = len(self.plan.columns.actuals)
 
         def sift(frame: pl.DataFrame) -> pl.DataFrame:
             if reading.tests:
-                frame = counter.filter(frame, passing(frame, reading.tests))
+                frame = counter.filter(frame, passing(frame, reading.tests), outputs)
             frame = drop_unreadable(frame, reading.fields, self.ledger)
             return frame.drop(test.name for test in reading.tests) if reading.tests else frame
 

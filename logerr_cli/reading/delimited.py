@@ -1,40 +1,25 @@
-"""CSV and its kin, a block at a time. Only a block with something odd in it is read slowly."""
+"""CSV and its kin, cut into blocks of whole records."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from logerr_cli.batches.ledger import Fault, Ledger
+from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.schema import AT, ColumnKind, Slice
 from logerr_cli.errors import DataError, counted
 from logerr_cli.reading import text
+from logerr_cli.reading.blocks import Block, Parser
 from logerr_cli.reading.dialect import (
     SEPARATORS,
     find_dialect,
     parse_separator,
-    records,
 )
 from logerr_cli.reading.ending import find_ending, is_sum
 from logerr_cli.reading.source import Chunk, Source, Wanted, kind_of
-
-
-@dataclass(frozen=True)
-class Block:
-    data: bytes  # whole records, ending in a line feed
-    line: int  # of the first, from 1
-    lines: int
-    is_total: bool = False
-
-    @staticmethod
-    def of(data: bytes, line: int, is_total: bool = False) -> "Block":
-        data = text.with_line_feeds(data)
-        data = data if data.endswith(b"\n") or not data else data + b"\n"
-        return Block(data, line, text.count(data, b"\n"), is_total)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -47,11 +32,11 @@ class Delimited(Source):
     def __post_init__(self) -> None:
         self.decoder = text.Decoder(self.name, self.settings.encoding)
         self.footnotes = 0
-        self._typed = True  # until a block proves to need the slower reading as text
         self.separator = self.settings.separator and parse_separator(self.settings.separator)
         self.dialect = find_dialect(
             self.head(), self.name, self.header_words, self.separator, self.settings.header_row
         )
+        self.parser = Parser(self, self.dialect)
         self.set_columns(self.dialect.header.cells[: self.dialect.width])
 
     def head(self) -> bytes:
@@ -158,7 +143,9 @@ class Delimited(Source):
         if self.dialect.separator == "," and not self.settings.decimal:
             plain = Wanted({name: wanted.positions[name] for name in wanted.numbers})
             for block in self.blocks():
-                cells = pl.concat(self.parse(block, plain, self.scratch()).drop(AT).get_columns())
+                cells = pl.concat(
+                    self.parser.parse(block, plain, self.scratch()).drop(AT).get_columns()
+                )
                 if cells.str.contains(",").any():
                     break
                 if _bare_points(cells, block).any():
@@ -167,123 +154,12 @@ class Delimited(Source):
 
     def _load(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
         """An unquoted number between commas has a decimal point, whatever the quoted ones have."""
-        frame = self.parse(block, wanted, ledger)
+        frame = self.parser.parse(block, wanted, ledger)
         for name in wanted.numbers if self.dialect.separator == "," else ():
             if (cells := frame[name]).dtype == pl.String and self.mark_for(cells, wanted) == ",":
                 respelled = cells.str.replace(".", ",", literal=True)
                 frame = frame.with_columns(respelled.zip_with(_bare_points(cells, block), cells))
         return frame
-
-    def parse(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
-        frame = self._quickly(block, wanted)
-        if frame is None:
-            frame = self._carefully(block, wanted, ledger)
-            return frame.select(AT, **{n: pl.col(str(i)) for n, i in wanted.positions.items()})
-        first = self.origin + block.line
-        kept = (frame.to_series(i).rechunk().alias(name) for name, i in wanted.positions.items())
-        rows = pl.DataFrame([pl.Series(AT, np.arange(first, first + frame.height)), *kept])
-        empty = _empty_rows(frame)
-        return rows if empty is None else rows.filter(~empty)
-
-    def _quickly(self, block: Block, wanted: Wanted) -> pl.DataFrame | None:
-        """Every column through Polars, which only then notices a surplus field."""
-        data, separator, width = block.data, self.dialect.separator, self.dialect.width
-        opening = (separator.encode() + b'"', b'\n"')
-        quotes = b'"' in data and (data.startswith(b'"') or any(o in data for o in opening))
-        if self.dialect.padded and b' "' in data:
-            return None
-        as_text = {i for name, i in wanted.positions.items() if name not in wanted.numbers}
-        typed = {wanted.positions[name] for name in wanted.numbers} - as_text
-        plain = self.mark == "." or (separator == "," and not quotes)
-        if not (plain and self._typed):
-            typed = set()
-        schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(width)}
-        # Polars would take some first bytes for a compressed stream, or for a byte order mark.
-        shielded = data[0] in b"x(\x1f\xef"
-        try:
-            frame = pl.read_csv(
-                b"-\n" + data if shielded else data,
-                skip_lines=int(shielded),
-                has_header=False,
-                schema=schema,
-                separator=separator,
-                quote_char='"' if quotes else None,
-            )
-        except pl.exceptions.PolarsError:
-            if not typed:
-                return None
-            untyped = self._quickly(block, replace(wanted, numbers=frozenset()))
-            self._typed = untyped is None
-            return untyped
-        surplus = frame.get_columns()[len(self.columns) :]
-        if frame.height != block.lines or any(column.count() for column in surplus):
-            return None
-        return frame if self._is_whole(frame, data, quotes) else None
-
-    def _is_whole(self, frame: pl.DataFrame, data: bytes, quotes: bool) -> bool:
-        """Polars pads a short row with nulls, so count the separators."""
-        if not frame.to_series(-1).has_nulls():
-            return True
-        separator, expected = self.dialect.separator, frame.width - 1
-        found = text.count(data, separator.encode())
-        if quotes:
-            inside = (
-                c.str.count_matches(separator, literal=True) for c in frame if c.dtype == pl.String
-            )
-            return found - sum(int(counts.sum()) for counts in inside) == expected * frame.height
-        if found == expected * frame.height:
-            return True
-        codes = np.frombuffer(data, np.uint8)
-        marks, ends = np.flatnonzero(codes == ord(separator)), np.flatnonzero(codes == 10)
-        short = np.diff(np.searchsorted(marks, ends), prepend=0) != expected
-        return not any(column.count() for column in frame.filter(short))
-
-    def _carefully(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
-        try:
-            lines = io.StringIO(block.data.decode(), newline="\n").readlines()
-        except UnicodeDecodeError as error:
-            line = block.line + block.data.count(b"\n", 0, error.start)
-            raise DataError(f"{self.name}, line {line} is not UTF-8.", text.ENCODING_HINT) from None
-        separator, width, named = self.dialect.separator, self.dialect.width, len(self.columns)
-        rows, places, ragged = [], [], []
-        for record in records(lines, separator):
-            cells = record.cells
-            if not "".join(cells).strip():
-                continue
-            # Two stray quotes make one valid record of all the rows between them.
-            own, fields = lines[record.line : record.end], width - 1
-            merged = len(own) > 1 < fields and all(t.count(separator) == fields for t in own)
-            if len(cells) == width and not merged and not "".join(cells[named:]).strip():
-                rows.append(cells)
-                places.append(self.origin + block.line + record.line)
-            else:
-                ragged.append(record)
-        if ragged:
-            ledger.add(
-                Fault(
-                    self.origin + block.line + ragged[0].line,
-                    f"does not have the {counted(width, 'field')} of the other rows",
-                    "Look for a stray quote, an unquoted separator or a missing field; or name "
-                    "the header with --header-row.",
-                    value=lines[ragged[0].line].strip(),
-                    count=len(ragged),
-                )
-            )
-        used = set(wanted.positions.values())
-        columns = [pl.Series(str(i), [row[i] or None for row in rows], pl.String) for i in used]
-        return pl.DataFrame([pl.Series(AT, places, pl.Int64), *columns])
-
-
-def _empty_rows(frame: pl.DataFrame) -> pl.Series | None:
-    empty = None
-    for column in sorted(frame, key=lambda column: column.dtype == pl.String):  # cheapest first
-        blank = column.is_null()
-        if column.dtype == pl.String:
-            blank = column.str.strip_chars().fill_null("") == ""
-        empty = blank if empty is None else empty & blank
-        if not empty.any():
-            return None
-    return empty
 
 
 def _bare_points(cells: pl.Series, block: Block) -> pl.Series:

@@ -11,7 +11,8 @@ from threading import Thread
 
 from logerr_cli.errors import DataError, UsageError
 from logerr_cli.reading import text
-from logerr_cli.reading.delimited import Block, Delimited
+from logerr_cli.reading.blocks import Block
+from logerr_cli.reading.delimited import Delimited
 from logerr_cli.reading.dialect import find_dialect
 
 _POLL_SECONDS = 0.01

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
+from io import BytesIO
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +13,7 @@ import polars as pl
 
 from logerr_cli import __version__, results
 from logerr_cli.batches.grouping import per_distinct
-from logerr_cli.batches.schema import KEY, MODEL, ROWS, TIME
+from logerr_cli.batches.schema import KEY, MODEL, TIME
 from logerr_cli.figures import OVERALL
 from logerr_cli.rendering.views.score import shown
 
@@ -25,7 +26,7 @@ class _Records:
 
     @staticmethod
     def of(frame: pl.DataFrame) -> "_Records":
-        return _Records(lambda: map(nested, frame.iter_slices(ROWS // 4)))
+        return _Records(lambda: [nested(frame)])
 
 
 def iso_times(frame: pl.DataFrame) -> pl.DataFrame:
@@ -106,7 +107,7 @@ def to_dict(result: results.Displayable) -> dict[str, Any]:
     return document
 
 
-def json_text(result: results.Displayable) -> Iterator[str]:
+def json_bytes(result: results.Displayable) -> Iterator[bytes]:
     """Indented, with a line for each group or window, so that a baseline diffs well."""
     token, lists = os.urandom(16).hex(), []
 
@@ -115,27 +116,31 @@ def json_text(result: results.Displayable) -> Iterator[str]:
         return token
 
     text = json.dumps(_document(result), indent=2, allow_nan=False, default=set_aside)
-    *pieces, last = map(_inert, text.split(f'"{token}"'))
+    *pieces, last = _inert(text.encode()).split(f'"{token}"'.encode())
     for piece, records in zip(pieces, lists, strict=True):
-        line = piece.rpartition("\n")[2]
-        indent, comma = "\n" + " " * (len(line) - len(line.lstrip())), ""
-        yield piece + "["
-        for frame in records.frames():
-            if frame.height:
-                yield f"{comma}{indent}  " + json_lines(frame)[:-1].replace("\n", f",{indent}  ")
-                comma = ","
-        yield (indent if comma else "") + "]"
-    yield last + "\n"
+        line = piece.rpartition(b"\n")[2]
+        indent, comma = b"\n" + b" " * (len(line) - len(line.lstrip())), b""
+        yield piece + b"["
+        for frame in (part for whole in records.frames() for part in whole.iter_slices(20_000)):
+            yield comma + indent + b"  "
+            yield json_lines(frame).replace(b"\n", b"," + indent + b"  ", frame.height - 1)[:-1]
+            comma = b","
+        yield (indent if comma else b"") + b"]"
+    yield last + b"\n"
 
 
-def json_lines(frame: pl.DataFrame) -> str:
-    return _inert(frame.write_ndjson())
+def json_lines(frame: pl.DataFrame) -> bytes:
+    frame.write_ndjson(buffer := BytesIO())
+    return _inert(buffer.getvalue())
 
 
-def _inert(text: str) -> str:
+def _inert(data: bytes) -> bytes:
     """The same JSON, with nothing that a CI runner or a terminal would obey."""
-    text = text.replace("##[", "##\\u005b").replace("##vso[", "##vso\\u005b")
-    return text if text.isascii() else re.sub("[\x80-\x9f]", lambda c: f"\\u{ord(c[0]):04x}", text)
+    if b"#" in data:
+        data = re.sub(rb"(##(?:vso)?)\[", rb"\1\\u005b", data)
+    if not data.isascii():
+        data = re.sub(rb"\xc2([\x80-\x9f])", lambda found: rb"\u%04x" % found[1][0], data)
+    return data
 
 
 def flat(frame: pl.DataFrame) -> pl.DataFrame:

@@ -57,7 +57,9 @@ class _Relay(RawIOBase):
 
 def write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     first, relay = next(frames), _Relay(file)
-    source = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
+    # Polars queues a fixed number of pieces, so small ones keep its memory small.
+    pieces = (piece for frame in chain([first], frames) for piece in frame.iter_slices(ROWS // 8))
+    source = register_io_source(lambda *_: pieces, schema=first.schema)
     try:
         source.sink_parquet(cast(IO[bytes], relay), compression="snappy")
     except (OSError, pl.exceptions.PolarsError) as error:

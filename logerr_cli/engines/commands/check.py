@@ -55,8 +55,16 @@ def check(data: Any, settings: CheckSettings) -> CheckResult:
     judge.note_small_groups(models)
     if not any(table.height for table in verdicts):
         raise UsageError("No group is large enough for any rule.", "Lower --min-rows.")
-    if span and all(rule.figure == "coverage" for rule in gate.rules):
-        run.ledger.note("unused_option", "--window did not apply: baselines hold all rows.")
+    for idle, why in (
+        (
+            span and all(rule.figure == "coverage" for rule in gate.rules),
+            "--window: baselines hold all rows",
+        ),
+        (settings.min_rows and not gate.needs_groups, "--min-rows: no rule is for each group"),
+        (settings.id and not plan.ids, "--id: there is no --model"),
+    ):
+        if idle:
+            run.ledger.note("unused_option", f"Nothing to do for {why}.")
     if settings.truth is not None and any(m.rows.missing_forecast for m in models):
         message = (
             "Every truth row is owed a forecast. To owe fewer, use --where on the truth's columns."
