@@ -95,7 +95,7 @@ def test_numbers_keep_their_digits(mark):
     for text, value in zip(texts, values, strict=True):
         if value is not None and not set(text) & set("eEi"):
             digits = "".join(c for c in text if c in "0123456789" + mark).replace(mark, ".")
-            assert abs(value) == float(digits), text
+            assert abs(value) == float(digits or 0), text
 
 
 def test_dates():

@@ -185,7 +185,8 @@ def test_an_interrupted_write_leaves_the_old_file(interruption, suffix):
         assert running.stderr.read() == b""
     assert Path(f"out.{suffix}").read_text() == "old"
     if interruption != signal.SIGKILL:
-        assert running.returncode == 130 and not list(Path().glob(".logerr-*"))
+        # Python may end itself by SIGINT, which a shell also shows as 130.
+        assert running.returncode in (130, -signal.SIGINT) and not list(Path().glob(".logerr-*"))
 
 
 @pytest.mark.parametrize(

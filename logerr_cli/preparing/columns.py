@@ -58,7 +58,7 @@ class Columns:
 
 def find(name: str, table: Input) -> str:
     found = names.matches(name, table.columns)
-    if not found:
+    if not found or not name.strip():
         raise _unknown(name, table, table.columns)
     if len(found) > 1:
         raise DataError(

@@ -102,7 +102,7 @@ class Plan:
         found += [key for key, _ in columns.on]
         own = self.inputs.data
         words = (c for c in own.columns[:50] if c != columns.model and own.kind(c) == "text")
-        found += [column for column in words if not own.lacking(column)][:2]
+        found += [column for column in words if column and not own.lacking(column)][:2]
         known = dict.fromkeys([*columns.by, *(columns.sum_by or found), names.MAGNITUDE])
         return list(known)
 

@@ -66,9 +66,7 @@ def check(data: Any, settings: CheckSettings) -> CheckResult:
         if idle:
             run.ledger.note("unused_option", f"Nothing to do for {why}.")
     if settings.truth is not None and any(m.rows.missing_forecast for m in models):
-        message = (
-            "Every truth row is owed a forecast. To owe fewer, use --where on the truth's columns."
-        )
+        message = "Every truth row is owed a forecast; --where on its columns can narrow that."
         run.ledger.note("truth_is_owed", message)
     return CheckResult(
         *run.basics(settings, models, tables, judge.notes), checks.failures_first(verdicts)
