@@ -174,5 +174,5 @@ def on_offsets(models: Sequence[ModelScore]) -> Iterator[Note]:
         yield Note(
             "ranking_depends_on_offset",
             f"The models' order depends on the offset: {a} beats {b} at {first:g}, but not at "
-            f"{second:g}. RMSLE alone cannot choose between them.",
+            f"{second:g}. Rows near zero decide it, so look at the larger rows too.",
         )

@@ -108,7 +108,11 @@ def verdicts(result: CompareResult) -> Iterator[Block]:
             pair = f"{model.model} is {versus.verdict} than {versus.reference}"
             if versus.verdict == "too close to call":
                 pair = f"{model.model} against {versus.reference} is too close to call"
-            test = "too little data to test" if versus.p_value is None else f"p {_p(versus)}"
+            test = (
+                "too little data to test"
+                if versus.p_value is None
+                else f"p={_p(versus)}".replace("=<", "<")
+            )
             own, theirs = (
                 spell(v, "score") for v in (model.overall["rmsle"], versus.reference_rmsle)
             )

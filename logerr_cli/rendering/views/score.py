@@ -86,7 +86,7 @@ def asymmetry(models: Sequence[ModelScore]) -> Iterator[Block]:
     lead = max(models, key=lambda model: model.overall["under_error_share"] or 0)
     if (penalty := lead.overall["under_penalty"]) is not None:
         rows, error = lead.overall["under_share"], lead.overall["under_error_share"]
-        whose = "Under-forecasts" if len(models) == 1 else f"The under-forecasts of {lead.model}"
+        whose = "Under-forecasts" if len(models) == 1 else f"For {lead.model}, under-forecasts"
         yield Text(
             f"{whose} are {rows:.0%} of rows and {error:.0%} of the error. RMSLE charges them "
             f"{penalty:,.2f} times what the same misses would cost as over-forecasts."
