@@ -81,10 +81,11 @@ def logerr(capsysbinary):
 @pytest.fixture
 def small_batches(monkeypatch):
     """So that a few hundred rows cross many blocks, buckets and the spill file."""
-    from logerr_cli.batches import schema, spill
+    from logerr_cli.batches import grouping, schema, spill
     from logerr_cli.reading import columnar, text
 
     monkeypatch.setattr(text, "BLOCK", 1500)
+    monkeypatch.setattr(grouping, "_BLOCK", 16)
     monkeypatch.setattr(spill, "MEMORY", 2000)
     for module in (schema, columnar):
         monkeypatch.setattr(module, "ROWS", 50)

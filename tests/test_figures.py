@@ -95,6 +95,20 @@ def test_keys_whose_hashes_collide_stay_apart():
     assert [keys[examples[code]] for code in codes] == keys
 
 
+@given(
+    st.sampled_from(
+        [(pl.Int8, -128), (pl.Int8, 120), (pl.Int64, -(2**63)), (pl.UInt32, 2**32 - 8)]
+    ),
+    st.lists(st.tuples(st.integers(0, 7), st.integers(-1, 1)), min_size=12),
+)
+def test_close_whole_numbers_stay_apart(kind, pairs):
+    stored, least = kind
+    keys = [(least + a, b) for a, b in pairs]
+    codes, examples = factorize(pl.DataFrame(keys, {"a": stored, "b": pl.Int16}, orient="row"))
+    assert len(examples) == len(set(keys))
+    assert [keys[examples[code]] for code in codes] == keys
+
+
 @pytest.mark.parametrize("stored", [pl.UInt8, pl.Float32, pl.Float16, pl.Decimal(9, 2), pl.String])
 def test_any_number_type(stored):
     data = pl.DataFrame({"actual": [255, 0], "forecast": [3, 255]}).cast(stored)

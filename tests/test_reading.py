@@ -152,6 +152,28 @@ def test_what_cannot_be_read_names_its_cause(logerr, text, command, words):
     logerr(f"{command} a.csv", a=text).fails(3, *words)
 
 
+@pytest.mark.parametrize("odd", ["b,1,000,900,x", "b,1,000,900,x\nc,1,2", "c,1,2\nb,1,000,900,"])
+def test_ragged_rows_show_though_columns_go_unread(logerr, odd):
+    rows = "a,1,2,x\n" * 500
+    logerr("score a.csv", a=f"k,actual,forecast,note\n{rows}{odd}\n{rows}").fails(3, "line 502")
+
+
+def test_a_row_is_empty_only_if_its_unread_columns_are_too(logerr):
+    rows = "a,1,2,x\n" * 500
+    text = f"k,actual,forecast,note\n{rows},,, \nb,,, \n{rows}"
+    counts = logerr("score a.csv --missing skip --format json", a=text).model["rows"]
+    assert (counts["read"], counts["scored"]) == (1001, 1000)
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_parquet_keys_match_across_batches_and_files(logerr):
+    keys = ["a", " a", "", None, "7", "b"] * 40
+    pl.DataFrame({"k": keys, "actual": 1, "forecast": 2}).write_parquet("1.parquet")
+    pl.DataFrame({"k": [7], "actual": 1, "forecast": 2}).write_parquet("2.parquet")
+    groups = logerr("score 1.parquet 2.parquet -b k --format json").model["groups"]
+    assert {g["key"]["k"]: g["n"] for g in groups} == {"a": 80, None: 80, "7": 41, "b": 40}
+
+
 def test_flags_settle_what_is_ambiguous(logerr):
     text = "x~y\n1~2\ndate~actual~forecast\n01/02/2026~1.200~7\n".encode("cp850")
     flags = "--separator '~' --decimal , --time-format %m/%d/%Y --header-row 3 --encoding cp850"

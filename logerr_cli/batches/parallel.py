@@ -25,8 +25,8 @@ def then(tasks: Iterable[Task[T]], step: Callable[[T], U]) -> Iterator[Task[U]]:
 
 def results(tasks: Iterable[Task[T]], threads: int | None = None) -> Iterator[T]:
     """Results in the order of the tasks, so that a run always adds in the same order."""
-    # One more than there are cores, as each spends some time waiting for Polars or the GIL.
-    threads = threads or min(pl.thread_pool_size() + 1, 8)
+    # More would only wait for the GIL, each holding a batch.
+    threads = threads or min(pl.thread_pool_size(), 4)
     # Once glibc has freed one large block, it keeps smaller ones for reuse. Otherwise it hands
     # every temporary array back to the system, and a third of the time goes on page faults.
     np.empty(16 << 20, np.uint8)

@@ -22,7 +22,7 @@ NAMED = "named:"  # prefix: the user's column that a value came from
 BLANK = "(blank)"  # the model of rows that name none
 
 LINE_BITS = 40  # AT is the file's number, then the line in these low bits
-ROWS = 250_000  # in a full batch
+ROWS = 500_000  # in a full batch
 
 # Bits of STATUS. A row is counted under its lowest bit in UNSCORED.
 MISSING_ACTUAL, MISSING_FORECAST, NEGATIVE_ACTUAL, NEGATIVE_FORECAST, NOT_SHARED = 1, 2, 4, 8, 16
@@ -34,9 +34,11 @@ Task = Callable[[], T]
 Frames = list[pl.DataFrame]  # one batch: a frame per forecast column
 Stream = Iterator[Task[Frames]]
 
-# label: as stored, to be made text after grouping. time: instants, or step numbers.
-# date: instants only. local: the date and time on the wall, whatever the zone.
-FieldKind = Literal["number", "integer", "text", "label", "time", "date", "local"]
+# label: as stored, to be made text after grouping. group: a label whose values are few enough to
+# keep. time: instants, or step numbers. date: instants only. local: the date and time on the wall,
+# whatever the zone.
+FieldKind = Literal["number", "integer", "text", "label", "group", "time", "date", "local"]
+LABELS = ("label", "group")
 # integer: stored as one. digits: text that so far holds only whole numbers.
 ColumnKind = Literal["integer", "digits", "number", "date", "text", "nested"]
 NUMERIC = ("integer", "digits", "number")

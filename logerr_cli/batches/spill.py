@@ -21,7 +21,7 @@ Pieces = dict[int, pl.DataFrame]
 
 
 def bucket_count(batches: float) -> int:
-    return max(1, min(int(batches), MOST_BUCKETS))
+    return max(1, min(int(2 * batches), MOST_BUCKETS))
 
 
 def deal(frame: pl.DataFrame, buckets: Indices) -> Pieces:

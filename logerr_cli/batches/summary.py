@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from logerr_cli.batches.grouping import Floats, Groups, factorize, is_constant, regroup
+from logerr_cli.batches.frames import is_constant
+from logerr_cli.batches.grouping import Floats, Groups, factorize, in_blocks, regroup
 from logerr_cli.batches.labels import as_text
 from logerr_cli.batches.schema import KEY, MODEL, Frames
 
@@ -34,19 +35,32 @@ class Totals:
     def of(self, frames: Frames) -> pl.DataFrame:
         tables, known = [], None
         for frame in frames:
-            keys = frame.select(self.keys if is_constant(frame, MODEL) else (MODEL, *self.keys))
-            if not keys.width:
-                known, groups, examples = None, Groups(frame.height), np.zeros(1, np.intp)
+            one_model = is_constant(frame, MODEL)
+            keys = pl.DataFrame([frame[name] for name in (MODEL, *self.keys)[one_model:]])
+            if not keys.columns:
+                known, examples = None, np.zeros(1, np.intp)
+                blocks = in_blocks(frame.height)
             elif known is None or not keys.equals(known):  # forecast columns share their keys
                 known, (codes, examples) = keys, factorize(keys)
-                groups = Groups.from_codes(codes, len(examples))
-            labels = frame.select(MODEL, *self.keys, *self.carry)[examples]
+                blocks = in_blocks(frame.height, codes, len(examples))
+            labels = [frame[name][examples] for name in (*keys.columns, *self.carry)]
+            if one_model:
+                labels.insert(0, frame.head(len(examples))[MODEL])
             # Only now, when there are few of them, do keys become text.
             columns = [as_text(c) if c.name.startswith(KEY) else c for c in labels]
-            with np.errstate(all="ignore"):  # an overflow is caught in the totals
-                columns += [pl.Series(n, v) for n, v in self.measure(frame, groups).items()]
+            columns += [pl.Series(*named) for named in self._sums(frame, blocks).items()]
             tables.append(pl.DataFrame(columns))
         return self.stack(tables)
+
+    def _sums(self, frame: pl.DataFrame, blocks: list[Groups]) -> Sums:
+        sums: Sums = {}
+        start = 0
+        with np.errstate(all="ignore"):  # an overflow is caught in the totals
+            for groups in blocks:
+                for name, more in self.measure(frame.slice(start, groups.rows), groups).items():
+                    sums[name] = sums[name] + more if start else more
+                start += groups.rows
+        return sums
 
     def stack(self, tables: Frames) -> pl.DataFrame:
         stacked = pl.concat(tables, how="diagonal_relaxed")

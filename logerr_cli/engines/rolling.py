@@ -54,7 +54,7 @@ class Windows:
     def _pack(self, part: Tables) -> tuple[Tables, list[tuple[pl.DataFrame, pl.DataFrame]]]:
         """Each series' labels once, and counts in the narrowest type: a third of the size."""
         packed = []
-        for steps in part.pop("steps", pl.DataFrame()).iter_slices(2 * s.ROWS):
+        for steps in part.pop("steps", pl.DataFrame()).iter_slices(s.ROWS):
             if self.span.unit != "steps":
                 require_dates(steps[s.TIME], "A window that is a span of time")
             if steps[s.TIME].dtype == pl.Datetime:
@@ -73,7 +73,7 @@ class Windows:
         series = sums.filter(rank.is_not_null()).sort(rank, *self.keys, nulls_last=True)
         self._labels = series.select(s.MODEL, *self.keys)
         ends = np.cumsum(series["n"].to_numpy())
-        size = max(s.ROWS, ends[-1] / (MOST_BUCKETS - 1))
+        size = max(s.ROWS / 2, ends[-1] / (MOST_BUCKETS - 1))
         buckets = ((ends - series["n"].to_numpy()) // size).astype(np.intp)
         numbered = self._labels.with_row_index(SERIES)
 

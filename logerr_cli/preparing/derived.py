@@ -8,7 +8,7 @@ import polars as pl
 from logerr_cli import names
 from logerr_cli.batches.grouping import per_distinct
 from logerr_cli.batches.labels import as_text
-from logerr_cli.batches.schema import ACTUAL, Field
+from logerr_cli.batches.schema import ACTUAL, LABELS, Field
 from logerr_cli.batches.spans import Span
 from logerr_cli.errors import DataError, UsageError
 
@@ -38,7 +38,7 @@ def derive(frame: pl.DataFrame, wanted: Field, step: Span | None) -> pl.Series:
         values = step.between(made, target)
     else:
         values = per_distinct(frame[LOCAL_TIME], partial(_period, wanted))
-    if wanted.kind in ("label", "text"):
+    if wanted.kind in (*LABELS, "text"):
         return as_text(values) if wanted.kind == "text" else values
     if values.dtype not in (pl.Int64, pl.Datetime if wanted.kind == "time" else pl.Int64):
         raise UsageError(f"{wanted.column} cannot serve as a {wanted.kind}.")

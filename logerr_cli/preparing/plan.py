@@ -61,7 +61,7 @@ class Plan:
             request.need(s.WEIGHT, columns.weight, "number")
         self.details = self._details() if needs.details else []
         for column in (*columns.by, *columns.sum_by, *self.details):
-            self._need_key(column, label)
+            self._need_key(column, "group" if label == "label" and column in columns.by else label)
         if inputs.truth:
             self._need_other_columns()
         self.time = self._plan_time()

@@ -112,7 +112,8 @@ class Policies:
             s.REFERENCE: s.NOT_SHARED,
         }
         values = {name: frame[name].to_numpy() for name in dropped if name in frame.columns}
-        values = {n: v for n, v in values.items() if not _within(v, 0 if offset else 5e-324)}
+        least = 0 if offset else 5e-324
+        values = {n: v for n, v in values.items() if not v.min(initial=least) >= least}
         if not values:
             return frame
         status = status_of(frame)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from logerr_cli import names
-from logerr_cli.batches.schema import Field, FieldKind, Input
+from logerr_cli.batches.schema import LABELS, Field, FieldKind, Input
 from logerr_cli.errors import UsageError
 from logerr_cli.preparing.columns import Columns, Inputs, shared
 from logerr_cli.preparing.derived import FORECAST_TIME, LOCAL_TIME, TARGET_TIME
@@ -61,7 +61,7 @@ class Request:
             if column == pair[0] or (column == pair[1] and not self.data.own(column)):
                 assert self.truth
                 stored = self.data.fields[key].kind
-                if kind in ("label", "text", stored) or (stored == "date" and kind != "number"):
+                if kind in (*LABELS, "text", stored) or (stored == "date" and kind != "number"):
                     self.copies[name] = (key, kind)
                 else:
                     self.data.fields[name] = Field(pair[0], kind)

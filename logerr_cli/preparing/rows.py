@@ -8,6 +8,7 @@ import polars as pl
 
 from logerr_cli import names
 from logerr_cli.batches import schema as s
+from logerr_cli.batches.frames import with_constants
 from logerr_cli.batches.labels import as_text
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.parallel import results, then
@@ -151,23 +152,27 @@ class Rows:
             n for n, f in plan.request.derived.items() if f.column == names.MAGNITUDE and n != late
         ]
         for a, f in columns.pairs:
-            own = {}
+            own, constants = {}, dict[str, str | float]()
             for role, number, column in (
                 (s.ACTUAL, a, columns.actuals[a]),
                 (s.FORECAST, f, columns.forecasts[f]),
             ):
-                own[role], origin = pl.col(f"{role}:{number}"), f"{s.NAMED}{role}:{number}"
-                own[s.NAMED + role] = pl.col(origin) if origin in frame else pl.lit(column)
-            if plan.needs.history:
-                own[s.FORECAST] = pl.lit(1.0)
+                if role == s.FORECAST and plan.needs.history:
+                    constants[role] = 1.0
+                else:
+                    own[f"{role}:{number}"] = role
+                if (origin := f"{s.NAMED}{role}:{number}") in frame:
+                    own[origin] = s.NAMED + role
+                else:
+                    constants[s.NAMED + role] = column
             if columns.has_outputs:
-                own[s.key(names.OUTPUT)] = pl.lit(columns.actuals[a])
-            rows = self._derive(frame.select(*shared, **own), bands)
-            if s.MODEL not in rows:
-                rows = rows.with_columns(
-                    pl.lit(plan.models[f * (not columns.has_outputs)]).alias(s.MODEL)
-                )
-            elif rows[s.MODEL].dtype != pl.String or rows[s.MODEL].has_nulls():
+                constants[s.key(names.OUTPUT)] = columns.actuals[a]
+            if s.MODEL not in frame:
+                constants[s.MODEL] = plan.models[f * (not columns.has_outputs)]
+            rows = frame[[*shared, *own]]
+            rows.columns = [*shared, *own.values()]
+            rows = self._derive(with_constants(rows, constants), bands)
+            if s.MODEL in frame and (rows[s.MODEL].dtype != pl.String or rows[s.MODEL].has_nulls()):
                 rows = rows.with_columns(as_text(rows[s.MODEL]).fill_null(s.BLANK))
             if tests := plan.request.late_tests:
                 rows = self.ledger.filter(rows, passing(rows, tests))

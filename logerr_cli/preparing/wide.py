@@ -9,7 +9,17 @@ import polars as pl
 from logerr_cli import names
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.parallel import then
-from logerr_cli.batches.schema import NAMED, NUMERIC, ColumnKind, Field, Fields, Input, Part, Task
+from logerr_cli.batches.schema import (
+    LABELS,
+    NAMED,
+    NUMERIC,
+    ColumnKind,
+    Field,
+    Fields,
+    Input,
+    Part,
+    Task,
+)
 from logerr_cli.errors import DataError, UsageError, counted
 from logerr_cli.preparing.columns import Inputs, find, named_by_options
 from logerr_cli.preparing.filters import Condition
@@ -63,7 +73,7 @@ class Unpivoted:
                 elif wanted.kind == "local" and self.times.dtype != pl.Datetime:
                     raise UsageError("Calendar periods need step columns that are named by date.")
                 else:
-                    source = self.labels if wanted.kind in ("text", "label") else self.times
+                    source = self.labels if wanted.kind in (*LABELS, "text") else self.times
                     columns.append(source.gather(step).alias(name))
             return frame.drop(cells)[row].with_columns(columns)
 

@@ -10,10 +10,7 @@ from logerr_cli.batches.ledger import Fault, Ledger
 from logerr_cli.batches.schema import AT
 from logerr_cli.errors import DataError, counted
 from logerr_cli.reading import text
-from logerr_cli.reading.dialect import (
-    Dialect,
-    records,
-)
+from logerr_cli.reading.dialect import Dialect, records
 from logerr_cli.reading.source import Source, Wanted
 
 
@@ -36,6 +33,7 @@ class Parser:
     source: Source
     dialect: Dialect
     _typed: bool = True  # until a block proves to need the slower reading as text
+    _narrow: bool = True  # until a block proves to need every column
 
     def parse(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
         frame = self._quickly(block, wanted)
@@ -43,13 +41,13 @@ class Parser:
             frame = self._carefully(block, wanted, ledger)
             return frame.select(AT, **{n: pl.col(str(i)) for n, i in wanted.positions.items()})
         first = self.source.origin + block.line
-        kept = (frame.to_series(i).rechunk().alias(name) for name, i in wanted.positions.items())
+        kept = (frame[str(i)].alias(name) for name, i in wanted.positions.items())
         rows = pl.DataFrame([pl.Series(AT, np.arange(first, first + frame.height)), *kept])
         empty = _empty_rows(frame)
         return rows if empty is None else rows.filter(~empty)
 
     def _quickly(self, block: Block, wanted: Wanted) -> pl.DataFrame | None:
-        """Every column through Polars, which only then notices a surplus field."""
+        """Through Polars, which notices a surplus field only if it reads every column."""
         data, separator, width = block.data, self.dialect.separator, self.dialect.width
         opening = (separator.encode() + b'"', b'\n"')
         quotes = b'"' in data and (data.startswith(b'"') or any(o in data for o in opening))
@@ -63,12 +61,14 @@ class Parser:
         schema = {str(i): pl.Float64 if i in typed else pl.String for i in range(width)}
         # Polars would take some first bytes for a compressed stream, or for a byte order mark.
         shielded = data[0] in b"x(\x1f\xef"
+        narrow = self._narrow and not quotes and width == len(self.source.columns)
         try:
             frame = pl.read_csv(
                 b"-\n" + data if shielded else data,
                 skip_lines=int(shielded),
                 has_header=False,
                 schema=schema,
+                columns=sorted({*wanted.positions.values(), width - 1}) if narrow else None,
                 separator=separator,
                 quote_char='"' if quotes else None,
             )
@@ -78,10 +78,25 @@ class Parser:
             untyped = self._quickly(block, replace(wanted, numbers=frozenset()))
             self._typed = untyped is None
             return untyped
+        if narrow:
+            if self._is_regular(frame, block):
+                return frame
+            self._narrow = False
+            return self._quickly(block, wanted)
         surplus = frame.get_columns()[len(self.source.columns) :]
         if frame.height != block.lines or any(column.count() for column in surplus):
             return None
         return frame if self._is_whole(frame, data, quotes) else None
+
+    def _is_regular(self, frame: pl.DataFrame, block: Block) -> bool:
+        """If every row reaches the last column and no separator is left over, none is ragged."""
+        separators = text.count(block.data, self.dialect.separator.encode())
+        return (
+            frame.height == block.lines
+            and separators == block.lines * (self.dialect.width - 1)
+            and not frame.to_series(-1).has_nulls()
+            and _empty_rows(frame) is None
+        )
 
     def _is_whole(self, frame: pl.DataFrame, data: bytes, quotes: bool) -> bool:
         """Polars pads a short row with nulls, so count the separators."""

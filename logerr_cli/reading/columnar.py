@@ -12,7 +12,7 @@ import polars as pl
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.schema import AT, ROWS, ColumnKind, Slice
 from logerr_cli.errors import DataError, quoted
-from logerr_cli.reading.source import Chunk, Copy, Source, Wanted, kind_of
+from logerr_cli.reading.source import CODED, Chunk, Copy, Source, Wanted, kind_of
 from logerr_cli.settings import Settings
 
 
@@ -68,10 +68,7 @@ class Columnar(Source):
 
     def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
         start, length = rows or (0, self._rows)
-        columns = [
-            self._column(position, name in wanted.numbers).alias(name)
-            for name, position in wanted.positions.items()
-        ]
+        columns = [self._column(name, wanted).alias(name) for name in wanted.positions]
         scan = self.scan.select(columns or pl.nth(0).is_null())
         if self.seekable or self._rows <= ROWS:
             for first in range(start, start + length, ROWS):
@@ -83,15 +80,18 @@ class Columnar(Source):
                 yield Chunk(frame.height / ROWS, partial(self._load, frame, start))
                 start += frame.height
 
-    def _column(self, position: int, is_number: bool) -> pl.Expr:
+    def _column(self, name: str, wanted: Wanted) -> pl.Expr:
+        position = wanted.positions[name]
         stored = self._types[position]
         if _is_opaque(stored):
             raise DataError(
                 f"{self.name}: column {quoted(self.columns[position])} holds {stored}.",
                 "Convert it to numbers, text or times.",
             )
-        if is_number and stored.is_numeric():
+        if name in wanted.numbers and stored.is_numeric():
             return pl.nth(position).cast(pl.Float64)
+        if name in wanted.groups and stored == pl.String:
+            return pl.nth(position).cast(CODED)
         # Old writers store text as bytes.
         return pl.nth(position).cast(pl.String) if stored == pl.Binary else pl.nth(position)
 
@@ -110,5 +110,5 @@ def open_parquet(path: str, name: str, settings: Settings, copy: Copy | None) ->
         footer = int.from_bytes(file.read(4), "little")
     # Every slice would read a huge row group again. Polars does not count row groups for us,
     # but each takes some 60 bytes a column in the footer.
-    source.seekable = source.batches * 60 * len(source.columns) < 8 * footer
+    source.seekable = source.batches * 60 * len(source.columns) < 4 * footer
     return source

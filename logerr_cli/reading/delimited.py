@@ -13,11 +13,7 @@ from logerr_cli.batches.schema import AT, ColumnKind, Slice
 from logerr_cli.errors import DataError, counted
 from logerr_cli.reading import text
 from logerr_cli.reading.blocks import Block, Parser
-from logerr_cli.reading.dialect import (
-    SEPARATORS,
-    find_dialect,
-    parse_separator,
-)
+from logerr_cli.reading.dialect import SEPARATORS, find_dialect, parse_separator
 from logerr_cli.reading.ending import find_ending, is_sum
 from logerr_cli.reading.source import Chunk, Source, Wanted, kind_of
 

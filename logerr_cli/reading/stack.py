@@ -7,9 +7,11 @@ from itertools import groupby
 import polars as pl
 
 from logerr_cli import names, progress
+from logerr_cli.batches.frames import in_one_piece
 from logerr_cli.batches.labels import as_text
 from logerr_cli.batches.ledger import Ledger, Place
 from logerr_cli.batches.schema import (
+    LABELS,
     LINE_BITS,
     ROWS,
     UNREADABLE,
@@ -135,12 +137,16 @@ class Stack:
                     f"{source.name} has no column {quoted(field.column)}.",
                     suggest(field.column, source.columns, "columns"),
                 )
-        return Wanted(positions, frozenset(n for n in positions if fields[n].kind == "number"))
+        numeric, groups = (
+            frozenset(name for name in positions if fields[name].kind == kind)
+            for kind in ("number", "group")
+        )
+        return Wanted(positions, numeric, groups)
 
     def _read(self, loads: list[_Load], fields: Fields) -> pl.DataFrame:
         frames = (_load(*load, fields) for load in loads)
         runs = [
-            pl.concat(list(run)).rechunk()
+            in_one_piece(pl.concat(list(run)))
             for _, run in groupby(frames, lambda f: f.dtypes + f.columns)
         ]
         typed = [self._convert(frame, fields, alone=len(runs) == 1) for frame in runs]
@@ -150,7 +156,7 @@ class Stack:
         changed = []
         for name, field in fields.items():
             stored = frame[name]
-            if field.kind == "text" or (field.kind == "label" and not alone):
+            if field.kind == "text" or (field.kind in LABELS and not alone):
                 changed.append(as_text(stored))
             elif field.kind == "integer":
                 changed.append(stored.cast(pl.Int64))

@@ -15,7 +15,7 @@ import numpy as np
 from logerr_cli import limits
 from logerr_cli.errors import DataError, UsageError, quoted
 
-BLOCK = 6 * limits.MB
+BLOCK = 8 * limits.MB
 ENCODING_HINT = "Name its encoding with --encoding, such as --encoding cp1252."
 _CODE_PAGES = (*range(1250, 1259), 874, 932, 949)
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"]
@@ -71,7 +71,8 @@ def read(path: str, name: str) -> Iterator[tuple[bytes, float]]:
         stream, damaged = _unpacked(file)
         while True:
             try:
-                piece = stream.read(BLOCK)
+                # Ending on a line saves copying the piece to cut it there.
+                piece = stream.read(BLOCK) + stream.readline(BLOCK // 100)
             except (EOFError, OSError, damaged) as error:
                 raise DataError(f"{name} is cut off or damaged: {error}") from None
             yield piece, file.tell() / size

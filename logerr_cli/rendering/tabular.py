@@ -58,7 +58,7 @@ class _Relay(RawIOBase):
 def write_parquet(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     first, relay = next(frames), _Relay(file)
     # Polars queues a fixed number of pieces, so small ones keep its memory small.
-    pieces = (piece for frame in chain([first], frames) for piece in frame.iter_slices(ROWS // 8))
+    pieces = (piece for frame in chain([first], frames) for piece in frame.iter_slices(ROWS // 16))
     source = register_io_source(lambda *_: pieces, schema=first.schema)
     try:
         source.sink_parquet(cast(IO[bytes], relay), compression="snappy")

@@ -34,7 +34,7 @@ class Differences:
         rivals = [f for f in frames if f.head(1).item(0, MODEL) != self.reference] or frames
         ready, known = [], None
         for frame in rivals:
-            pair = frame.select(ACTUAL, REFERENCE)
+            pair = frame[[ACTUAL, REFERENCE]]
             if known is None or not pair.equals(known):  # forecast columns share these
                 with np.errstate(all="ignore"):
                     size = error_size(

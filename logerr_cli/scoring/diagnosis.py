@@ -9,7 +9,8 @@ import polars as pl
 
 from logerr_cli import names
 from logerr_cli.batches import schema as s
-from logerr_cli.batches.grouping import Groups, is_constant
+from logerr_cli.batches.frames import is_constant
+from logerr_cli.batches.grouping import Groups
 from logerr_cli.batches.labels import as_text
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.summary import Summary, Sums, Tables, Totals

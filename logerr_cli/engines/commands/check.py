@@ -16,16 +16,11 @@ from logerr_cli.errors import UsageError
 from logerr_cli.preparing.pairing import fingerprint, is_unnamed
 from logerr_cli.preparing.plan import Needs
 from logerr_cli.reading.baseline import read_baseline
-from logerr_cli.results import (
-    CheckResult,
-    ModelScore,
-)
+from logerr_cli.results import CheckResult, ModelScore
 from logerr_cli.scoring import checks, totals
 from logerr_cli.scoring.rules import Gate
 from logerr_cli.scoring.windows import Latest
-from logerr_cli.settings import (
-    CheckSettings,
-)
+from logerr_cli.settings import CheckSettings
 
 
 def check(data: Any, settings: CheckSettings) -> CheckResult:

@@ -11,14 +11,9 @@ from logerr_cli.errors import DataError, UsageError
 from logerr_cli.preparing.columns import resolve
 from logerr_cli.preparing.pairing import choose_reference
 from logerr_cli.preparing.plan import Needs
-from logerr_cli.results import (
-    CompareResult,
-)
+from logerr_cli.results import CompareResult
 from logerr_cli.scoring import comparison
-from logerr_cli.settings import (
-    CompareSettings,
-    ReportSettings,
-)
+from logerr_cli.settings import CompareSettings, ReportSettings
 
 
 def compare(data: Any, settings: CompareSettings) -> CompareResult:

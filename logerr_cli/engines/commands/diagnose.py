@@ -8,14 +8,9 @@ from logerr_cli.batches.summary import Summary, Tables, Totals
 from logerr_cli.engines.inputs import open_inputs
 from logerr_cli.engines.run import Run
 from logerr_cli.preparing.plan import Needs
-from logerr_cli.results import (
-    DiagnoseResult,
-    ModelScore,
-)
+from logerr_cli.results import DiagnoseResult, ModelScore
 from logerr_cli.scoring import diagnosis
-from logerr_cli.settings import (
-    DiagnoseSettings,
-)
+from logerr_cli.settings import DiagnoseSettings
 
 WORST_ROWS, MOST_WORST_ROWS = 10, 10_000
 

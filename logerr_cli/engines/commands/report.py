@@ -13,16 +13,10 @@ from logerr_cli.engines.rolling import Windows
 from logerr_cli.engines.run import Run
 from logerr_cli.errors import DataError
 from logerr_cli.preparing.plan import Needs
-from logerr_cli.results import (
-    Note,
-    Report,
-    RollingResult,
-)
+from logerr_cli.results import Note, Report, RollingResult
 from logerr_cli.scoring import diagnosis, notes, totals
 from logerr_cli.scoring.windows import Steps
-from logerr_cli.settings import (
-    ReportSettings,
-)
+from logerr_cli.settings import ReportSettings
 
 
 def report(data: Any, settings: ReportSettings) -> Report:

@@ -12,16 +12,10 @@ from logerr_cli.engines.rolling import Windows
 from logerr_cli.engines.run import Run
 from logerr_cli.errors import UsageError
 from logerr_cli.preparing.plan import Needs
-from logerr_cli.results import (
-    RollingResult,
-)
+from logerr_cli.results import RollingResult
 from logerr_cli.scoring import notes
 from logerr_cli.scoring.windows import Leads, Steps, leads
-from logerr_cli.settings import (
-    CheckSettings,
-    ReportSettings,
-    RollingSettings,
-)
+from logerr_cli.settings import CheckSettings, ReportSettings, RollingSettings
 
 
 def rolling(data: Any, settings: RollingSettings) -> RollingResult:

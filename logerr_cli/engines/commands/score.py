@@ -7,13 +7,9 @@ from logerr_cli import names
 from logerr_cli.engines.inputs import open_inputs
 from logerr_cli.engines.run import Run
 from logerr_cli.preparing.plan import Needs
-from logerr_cli.results import (
-    ScoreResult,
-)
+from logerr_cli.results import ScoreResult
 from logerr_cli.scoring import totals
-from logerr_cli.settings import (
-    ScoreSettings,
-)
+from logerr_cli.settings import ScoreSettings
 
 
 def score(data: Any, settings: ScoreSettings) -> ScoreResult:
