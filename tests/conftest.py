@@ -85,7 +85,7 @@ def small_batches(monkeypatch):
     from logerr_cli.reading import columnar, text
 
     monkeypatch.setattr(text, "BLOCK", 1500)
-    monkeypatch.setattr(grouping, "_BLOCK", 16)
+    monkeypatch.setattr(grouping, "BLOCK", 16)
     monkeypatch.setattr(spill, "MEMORY", 2000)
     for module in (schema, columnar):
         monkeypatch.setattr(module, "ROWS", 50)

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-_BLOCK = 84_000  # rows: fewer would spend more time handing over the GIL than they save
+BLOCK = 84_000  # rows: fewer would spend more time handing over the GIL than they save
 _WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32)
 _RUN = 4096  # terms added one by one; so few cannot drift by 1e-12
 
@@ -70,7 +70,7 @@ class Groups:
 
 def in_blocks(rows: int, codes: Indices | None = None, size: int = 1) -> list[Groups]:
     """The groups of successive blocks of rows, whose temporaries stay in the processor's cache."""
-    step = max(_BLOCK, 8 * size)  # each block pays for every group
+    step = max(BLOCK, 8 * size)  # each block pays for every group
     return [
         Groups(min(step, rows - i))
         if codes is None

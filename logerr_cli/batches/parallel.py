@@ -34,7 +34,7 @@ def results(tasks: Iterable[Task[T]], threads: int | None = None) -> Iterator[T]
     with ThreadPoolExecutor(threads) as pool:
         for task in tasks:
             pending.append(pool.submit(task))
-            if len(pending) > threads + 1:
+            if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -71,8 +71,9 @@ class Columnar(Source):
         columns = [self._column(name, wanted).alias(name) for name in wanted.positions]
         scan = self.scan.select(columns or pl.nth(0).is_null())
         if self.seekable or self._rows <= ROWS:
-            for first in range(start, start + length, ROWS):
-                size = min(ROWS, start + length - first)
+            step = ROWS * (2 if len(columns) <= 2 else 1)  # each read has a fixed cost
+            for first in range(start, start + length, step):
+                size = min(step, start + length - first)
                 yield Chunk(size / ROWS, partial(self._load, scan.slice(first, size), first))
             return
         with unreadable(self.name):

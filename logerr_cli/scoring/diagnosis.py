@@ -10,7 +10,7 @@ import polars as pl
 from logerr_cli import names
 from logerr_cli.batches import schema as s
 from logerr_cli.batches.frames import is_constant
-from logerr_cli.batches.grouping import Groups
+from logerr_cli.batches.grouping import BLOCK, Groups
 from logerr_cli.batches.labels import as_text
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.summary import Summary, Sums, Tables, Totals
@@ -53,9 +53,13 @@ class _Offsets:
 
 
 def _log_errors(frame: pl.DataFrame, offset: float) -> pl.Series:
-    actual, forecast = frame[s.ACTUAL].to_numpy(), frame[s.FORECAST].to_numpy()
-    with np.errstate(all="ignore"):
-        return pl.Series(np.copysign(error_size(actual, forecast, offset), forecast - actual))
+    errors = np.empty(frame.height)
+    for start in range(0, frame.height, BLOCK):
+        actual, forecast = (frame[n].slice(start, BLOCK).to_numpy() for n in (s.ACTUAL, s.FORECAST))
+        with np.errstate(all="ignore"):
+            size = error_size(actual, forecast, offset)
+        np.copysign(size, forecast - actual, out=errors[start : start + BLOCK])
+    return pl.Series(errors)
 
 
 @dataclass(frozen=True)
