@@ -58,7 +58,8 @@ class Windows:
             if self.span.unit != "steps":
                 require_dates(steps[s.TIME], "A window that is a span of time")
             if steps[s.TIME].dtype == pl.Datetime:
-                self._times.append(steps[s.TIME].unique())
+                # Or the few times would keep the room of the whole batch.
+                self._times.append(steps[s.TIME].unique().shrink_to_fit())
             labels = steps.select(s.MODEL, *self.keys)
             codes, examples = factorize(labels)
             sums = [_narrow(column) for column in steps.drop(labels.columns)]

@@ -36,7 +36,7 @@ class Naive:
         self.ledger.raise_faults()
         for pieces in results(then(then(history, self._actuals), deal)):
             past.add(pieces)
-            times += [piece[s.TIME].unique() for piece in pieces.values()]
+            times += [piece[s.TIME].unique().shrink_to_fit() for piece in pieces.values()]
         if not times:
             return
         known = pl.concat(times)

@@ -208,7 +208,7 @@ class Plan:
             readings = (r for r in (self.request.data, self.request.truth) if r and r.own(column))
             fields = {s.TIME: s.Field(column, "time")}
             frames = (frame for r in readings for frame in self._peek(r, fields, ledger))
-            found = [frame[s.TIME].unique() for frame in frames]
+            found = [frame[s.TIME].unique().shrink_to_fit() for frame in frames]
             if found and pl.concat(found).drop_nulls().n_unique() > 1:
                 break  # otherwise the cutoffs show the distance between steps
         return cadence(pl.concat(found)) if found else Span(1, "steps")

@@ -12,8 +12,11 @@ import polars as pl
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.schema import AT, ROWS, ColumnKind, Slice
 from logerr_cli.errors import DataError, quoted
-from logerr_cli.reading.source import CODED, Chunk, Copy, Source, Wanted, kind_of
+from logerr_cli.reading.source import Chunk, Copy, Source, Wanted, kind_of
 from logerr_cli.settings import Settings
+
+# Keys that Polars numbers as it reads take a quarter of the memory. Past this many, it is slow.
+_CODED, _FEW_KEYS = pl.Categorical("logerr"), 100_000
 
 
 @contextmanager
@@ -45,6 +48,7 @@ class Columnar(Source):
         self.set_columns(schema.names())
         self._types = schema.dtypes()
         self.batches = self._rows / ROWS
+        self._has_few_keys = self._rows > ROWS  # until a batch shows otherwise
 
     def kind(self, position: int) -> ColumnKind:
         stored = self._types[position]
@@ -68,18 +72,21 @@ class Columnar(Source):
 
     def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
         start, length = rows or (0, self._rows)
-        columns = [self._column(name, wanted).alias(name) for name in wanted.positions]
-        scan = self.scan.select(columns or pl.nth(0).is_null())
         if self.seekable or self._rows <= ROWS:
-            step = ROWS * (2 if len(columns) <= 2 else 1)  # each read has a fixed cost
+            step = ROWS * (2 if len(wanted.positions) <= 2 else 1)  # each read has a fixed cost
             for first in range(start, start + length, step):
                 size = min(step, start + length - first)
-                yield Chunk(size / ROWS, partial(self._load, scan.slice(first, size), first))
+                scan = self._select(wanted).slice(first, size)
+                yield Chunk(size / ROWS, partial(self._load, scan, first))
             return
         with unreadable(self.name):
-            for frame in scan.slice(start, length).collect_batches(chunk_size=ROWS):
+            for frame in self._select(wanted).slice(start, length).collect_batches(chunk_size=ROWS):
                 yield Chunk(frame.height / ROWS, partial(self._load, frame, start))
                 start += frame.height
+
+    def _select(self, wanted: Wanted) -> pl.LazyFrame:
+        columns = [self._column(name, wanted).alias(name) for name in wanted.positions]
+        return self.scan.select(columns or pl.nth(0).is_null())
 
     def _column(self, name: str, wanted: Wanted) -> pl.Expr:
         position = wanted.positions[name]
@@ -91,14 +98,17 @@ class Columnar(Source):
             )
         if name in wanted.numbers and stored.is_numeric():
             return pl.nth(position).cast(pl.Float64)
-        if name in wanted.groups and stored == pl.String:
-            return pl.nth(position).cast(CODED)
+        if name in wanted.groups and stored == pl.String and self._has_few_keys:
+            return pl.nth(position).cast(_CODED)
         # Old writers store text as bytes.
         return pl.nth(position).cast(pl.String) if stored == pl.Binary else pl.nth(position)
 
     def _load(self, rows: pl.LazyFrame | pl.DataFrame, start: int) -> pl.DataFrame:
         with unreadable(self.name):
             frame = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
+        codes = (column.to_physical() for column in frame if column.dtype == _CODED)
+        if any((column > _FEW_KEYS).any() for column in codes):
+            self._has_few_keys = False
         first = self.origin + start + 1
         return frame.hstack([pl.Series(AT, np.arange(first, first + frame.height))])
 

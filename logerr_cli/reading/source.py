@@ -16,9 +16,6 @@ from logerr_cli.errors import DataError, quoted
 from logerr_cli.reading import numbers, times
 from logerr_cli.settings import Settings
 
-# Polars numbers the keys as it reads, while Python is free to score the batch before.
-CODED = pl.Categorical("logerr")
-
 
 @dataclass(frozen=True)
 class Chunk:
@@ -32,7 +29,7 @@ class Wanted:
 
     positions: Mapping[str, int]
     numbers: frozenset[str] = frozenset()
-    groups: frozenset[str] = frozenset()  # may come as CODED
+    groups: frozenset[str] = frozenset()  # text keys that may come as a Categorical
 
 
 @dataclass(eq=False, kw_only=True)
