@@ -71,13 +71,21 @@ def read(path: str, name: str) -> Iterator[tuple[bytes, float]]:
         stream, damaged = _unpacked(file)
         while True:
             try:
-                # Ending on a line saves copying the piece to cut it there.
-                piece = stream.read(BLOCK) + stream.readline(BLOCK // 100)
+                piece = stream.read(_to_line_end(file) if stream is file else BLOCK)
             except (EOFError, OSError, damaged) as error:
                 raise DataError(f"{name} is cut off or damaged: {error}") from None
             yield piece, file.tell() / size
             if not piece:
                 return
+
+
+def _to_line_end(file: io.BufferedReader) -> int:
+    """A block and the rest of its last line, which saves copying the block to cut it."""
+    start = file.tell()
+    file.seek(start + BLOCK)
+    size = BLOCK + len(file.readline(BLOCK // 100))
+    file.seek(start)
+    return size
 
 
 def _unpacked(file: io.BufferedReader) -> tuple[io.BufferedIOBase, type[Exception]]:
@@ -97,7 +105,10 @@ def _unpacked(file: io.BufferedReader) -> tuple[io.BufferedIOBase, type[Exceptio
 
 def count(data: bytes, byte: bytes) -> int:
     # Several times as fast as bytes.count, and lets other threads run.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte[0]))
+    codes, step = np.frombuffer(data, np.uint8), limits.MB
+    return sum(
+        int(np.count_nonzero(codes[i : i + step] == byte[0])) for i in range(0, len(codes), step)
+    )
 
 
 def with_line_feeds(data: bytes) -> bytes:
