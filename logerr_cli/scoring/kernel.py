@@ -9,14 +9,10 @@ Floats = NDArray[np.float64]
 def log_ratio(gap: Floats, base: Floats) -> Floats:
     """ln((base + gap) / base) for gap >= 0, good to the last digit or two.
 
-    A difference of two logs would lose the digits of close values. This is log1p(gap / base),
-    but through `log` and its rounding error, which takes half the time without AVX-512.
+    A difference of two logs would lose the digits of close values.
     """
     ratio = gap / base
-    rounded = ratio + 1
-    ratio -= rounded - 1
-    ratio /= rounded
-    ratio += np.log(rounded, out=rounded)
+    np.log1p(ratio, out=ratio)
     return ratio
 
 
