@@ -120,3 +120,17 @@ def test_a_failed_check_is_false():
     assert logerr_cli.check("demand.csv", max_rmsle=9) and not logerr_cli.check(
         "demand.csv", max_rmsle=0
     )
+
+
+def test_the_edges_of_the_range():
+    assert msle([1e100], [1e100], sample_weight=[1e100], offset=1e100) == 0
+    assert msle([1], [2], offset=0) == pytest.approx(np.log(2) ** 2)
+    for value in (-1.0, 2e100):
+        with pytest.raises(DataError, match=r"forecast\[20002\] is .* above -1\."):
+            msle(np.ones(20_003), np.append(np.full(20_002, 1e100), value))
+
+
+@pytest.mark.parametrize(("window", "offset"), [(0, 1), (1.5, 1), (1, -1), (1, "1")])
+def test_streams_that_are_refused(window, offset):
+    with pytest.raises(UsageError):
+        RollingMsle(window, offset)

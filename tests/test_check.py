@@ -237,3 +237,21 @@ def test_a_gate_that_judges_nothing_is_refused(logerr):
     logerr("check a.csv -b region --require-each 'coverage > 0' --min-rows 9", a=OLD).fails(
         2, "--min-rows"
     )
+
+
+def test_a_total_may_differ_by_rounding_and_a_perfect_score_holds(logerr):
+    logerr("score a.csv -o base.json", a="actual,forecast\n0.1,0.1\n0.2,0.2\n")
+    same = "actual,forecast\n0.15,0.15\n0.15,0.15\n"  # 0.1 + 0.2 is not the float 0.3
+    assert logerr("check a.csv --baseline base.json", a=same).code == 0
+
+
+def test_a_baseline_with_other_groups_still_holds_overall(logerr):
+    logerr("score a.csv -o base.json", a=OLD)
+    outcome = logerr("check a.csv -b region --baseline base.json --format json")
+    assert (outcome.code, outcome.notes.get("new_groups")) == (0, None)
+
+
+def test_the_widest_miss_for_its_limit_comes_first(logerr):
+    rules = "--require 'n > 1000' --require 'mae < 0.5' --require 'wape < 1.9'"
+    results = logerr(f"check a.csv {rules} --format json", a=OLD).json["results"]
+    assert [result["rule"] for result in results[:3]] == ["mae < 0.5", "n > 1000", "wape < 1.9"]

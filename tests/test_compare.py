@@ -182,3 +182,34 @@ def test_naive_sums_meet_only_whole_sums():
     data = {"time": [1, 1, 2, 2, 3, 3], "actual": [5, 50] * 3, "forecast": [1, 1, 1, None, 1, 1]}
     _, model = logerr_cli.compare(data, naive=1, sum_by="time").models
     assert_figures(model.overall, [(55, 2)])
+
+
+def test_each_groups_gain_or_loss():
+    data = panel(10).with_columns(b=pl.when(item=0).then("a").otherwise("b"))
+    result = logerr_cli.compare(data, forecast=["a", "b"], by="item")
+    groups = next(model.groups for model in result.models if model.versus).sort("key:item")
+    for item, group in enumerate(groups.iter_rows(named=True)):
+        rows = data.filter(item=item)
+        a, b = (
+            np.sqrt(np.mean(np.log((rows[m] + 1) / (rows["actual"] + 1)).to_numpy() ** 2))
+            for m in "ab"
+        )
+        assert group["reference_rmsle"] == pytest.approx(a)
+        assert group["rmsle_change"] == pytest.approx(b / a - 1)
+        assert group["msle_contribution"] == pytest.approx(gaps(rows).sum() / data.height)
+
+
+def test_eight_rows_are_enough_and_the_note_says_what_is_assumed():
+    data = panel(1, series=8).drop("time")
+    assert versus(data).p_value is not None
+    for by, why in (([], "neither time steps nor groups"), (["item"], "no usable time column")):
+        (note,) = logerr_cli.compare(data, forecast=["a", "b"], by=by).notes
+        assert why in note.message
+
+
+@pytest.mark.parametrize(("blank", "own", "theirs"), [("a", 3, 0), ("b", 0, 3)])
+def test_rows_and_steps_that_only_one_model_has(blank, own, theirs):
+    data = panel(10).with_columns(pl.when(pl.col("time") > 0).then(blank).alias(blank))
+    result = logerr_cli.compare(data, forecast=["a", "b"])
+    assert f"leaves out {own} of its own and {theirs} of" in str(result.notes)
+    assert versus(data).units == 9
