@@ -105,3 +105,11 @@ def test_zero_invents_no_actual_after_the_last_one(logerr):
 )
 def test_nothing_to_score(logerr, text, options, words):
     logerr(f"score a.csv {options}", a=text).fails(3, words)
+
+
+def test_sums_count_the_rows_behind_them(logerr):
+    text = "k,actual,forecast\na,1,2\na,1,2\na,1,2\nb,1,\nb,1,\n"
+    model = logerr("score a.csv --sum-by k --format json", a=text).model
+    counts = model["rows"]
+    assert (counts["read"], counts["scored"], counts["missing_forecast"]) == (5, 3, 2)
+    assert (model["overall"]["n"], model["overall"]["coverage"]) == (1, 0.6)
