@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from logerr_cli.scoring.significance import LEVEL, over_time
+from logerr_cli.results import Versus
+from logerr_cli.scoring.significance import LEAST_UNITS, over_time
 
 SERIES = 50
 # The shock that a model's errors share at one step: its size, and how much of it lasts.
@@ -16,21 +17,41 @@ def log_errors(random, steps, size, memory):
     return shock[:, None] + random.normal(0, 0.3, (steps, SERIES))
 
 
-def rejection_rate(steps, shock, worse_by, runs):
-    """One model's RMSLE is `worse_by` above the other's; at 0, every call is a false alarm."""
-    random, calls = np.random.default_rng(steps), 0
+def comparisons(steps, shock, worse_by, runs):
+    """Each run's verdict on a model whose RMSLE is truly `worse_by` above the reference's."""
+    random = np.random.default_rng(steps)
     for _ in range(runs):
         reference, model = (log_errors(random, steps, *SHOCKS[shock]) for _ in range(2))
-        gaps = (((1 + worse_by) * model) ** 2 - reference**2).sum(axis=1)
-        noise = over_time(gaps, np.full(steps, float(SERIES)))
-        calls += noise.p_value(gaps.mean() / SERIES) < LEVEL
-    return calls / runs
+        ours, theirs = ((1 + worse_by) * model) ** 2, reference**2
+        gaps = (ours - theirs).sum(axis=1)
+        difference, p_value = gaps.mean() / SERIES, None
+        if steps >= LEAST_UNITS:
+            p_value = over_time(gaps, np.full(steps, float(SERIES))).p_value(difference)
+        change = np.sqrt(ours.mean() / theirs.mean()) - 1
+        yield Versus("", 0, change, difference, None, p_value, "", steps, None).verdict
+
+
+def rejection_rate(steps, shock, worse_by, runs):
+    """How often the difference is significant. Between equal models, that is a false alarm."""
+    return np.mean([v in ("better", "worse") for v in comparisons(steps, shock, worse_by, runs)])
+
+
+def failure_rate(steps, shock, worse_by, runs):
+    """How often `--fail-if-worse` fails."""
+    return np.mean([v.startswith("worse") for v in comparisons(steps, shock, worse_by, runs)])
+
+
+def print_table(rate, first_column, lengths):
+    print(f"| Errors | Steps | {first_column} | 5% worse | 10% worse | 25% worse |")
+    print("| --- | --: | --: | --: | --: | --: |")
+    for shock in SHOCKS:
+        for steps in lengths:
+            rates = (rate(steps, shock, gap, 5000) for gap in (0, 0.05, 0.1, 0.25))
+            print(f"| {shock} | {steps} |", " | ".join(f"{rate:.1%}" for rate in rates), "|")
 
 
 if __name__ == "__main__":
-    print("| Errors | Steps | False alarms | Finds 5% worse | 10% worse | 25% worse |")
-    print("| --- | --: | --: | --: | --: | --: |")
-    for shock in SHOCKS:
-        for steps in (28, 100):
-            rates = (rejection_rate(steps, shock, gap, 5000) for gap in (0, 0.05, 0.1, 0.25))
-            print(f"| {shock} | {steps} |", " | ".join(f"{rate:.1%}" for rate in rates), "|")
+    print("How often the difference is significant:\n")
+    print_table(rejection_rate, "False alarms", (28, 100))
+    print("\nHow often --fail-if-worse fails:\n")
+    print_table(failure_rate, "Equal models", (7, 28, 100))

@@ -39,10 +39,11 @@ def quoted(value: object) -> str:
     return f"'{text}'" if len(text) <= 80 else f"'{text[:77]}...'"
 
 
-def listed(items: Iterable[object], most: int = 12) -> str:
+def listed(items: Iterable[object], most: int = 12, total: int = 0) -> str:
+    """`total` is how many there are, where `items` are only the first."""
     names = [str(item)[:120] for item in items]
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    more = max(total, len(names)) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")
 
 
 def counted(number: int, noun: str) -> str:

@@ -15,6 +15,10 @@ class Figure:
     # Which end `--sort` puts first: the large values, the small ones, or those far from zero.
     worst: Literal["high", "low", "far"] = "high"
 
+    @property
+    def is_percentage(self) -> bool:
+        return self.unit in ("share", "change")
+
 
 FIGURES = {
     "n": Figure("Rows", "count"),

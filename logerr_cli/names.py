@@ -22,6 +22,10 @@ MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "#n/a", "#nv", "<na>"]
 ) | {"-", "--", "–", "—", "\\n"}
 
+NUMBER_OR_FAILURE = (
+    r"(?i)^(?:[-+]?[0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?|#.*[!?]|err(?:or)?\b.*|failed)$"
+)
+
 _INCIDENTAL = re.compile(
     r"(.*-(lo|hi)-[\d.]+|.*_(lower|upper)|unnamed: \d+|__index_level_\d+__|index|)", re.DOTALL
 )

@@ -20,6 +20,7 @@ class Option:
     short: str
     choices: tuple[str, ...]
     default: Any
+    shared: bool  # a key at the top of a config reaches it
 
 
 def option(
@@ -30,9 +31,10 @@ def option(
     default: Any = None,
     short: str = "",
     choices: tuple[str, ...] = (),
+    shared: bool = True,
 ) -> Any:
     default = {"texts": (), "flag": False}.get(kind, default)
-    declared = Option(kind, metavar or "|".join(choices), help, short, choices, default)
+    declared = Option(kind, metavar or "|".join(choices), help, short, choices, default, shared)
     return field(default=default, metadata={"option": declared})
 
 

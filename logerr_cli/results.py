@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from datetime import date
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     import polars as pl
 
 FORMAT_VERSION = 1
+NOTABLE_CHANGE = 0.1  # in RMSLE: more is never too close to call
 ERROR_BIN = 1 / 64  # width of a bin of log errors
 GRID_BIN = 1 / 16  # width of a bin of log10(value + offset)
 
@@ -47,10 +49,23 @@ class Versus:
     win_rate: float | None
 
     @property
-    def verdict(self) -> Literal["better", "worse", "too close to call"]:
-        if self.p_value is None or self.p_value >= 0.05:
-            return "too close to call"
-        return "better" if self.msle_difference < 0 else "worse"
+    def verdict(self) -> str:
+        """Better or worse; `here` if by much but not significantly; or too close to call."""
+        side = "better" if self.msle_difference < 0 else "worse"
+        if self.p_value is not None and self.p_value < 0.05:
+            return side
+        # No relative change can be given against a perfect reference.
+        is_notable = self.rmsle_change is None or abs(self.rmsle_change) > NOTABLE_CHANGE
+        return f"{side} here" if is_notable else "too close to call"
+
+
+@dataclass(frozen=True)
+class Period:
+    """The first and last step of a window, and its scored rows."""
+
+    start: date | int
+    end: date | int
+    n: int
 
 
 @dataclass(frozen=True)
@@ -125,27 +140,28 @@ class RollingResult(ScoreResult):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CompareResult(ScoreResult):
-    command: ClassVar[str] = "compare"
-
-    @property
-    def passed(self) -> bool:
-        """No model is significantly worse than the reference."""
-        return all(not m.versus or m.versus.verdict != "worse" for m in self.models)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class CheckResult(ScoreResult):
-    command: ClassVar[str] = "check"
+class GateResult(ScoreResult):
     verdicts: pl.DataFrame  # failures first
+    is_gate: bool = True  # False for a comparison that was given no rule
 
     @property
     def passed(self) -> bool:
+        """For a comparison without rules, whether it would pass `fail_if_worse`."""
         return self.verdicts["passed"].all()
 
     def __bool__(self) -> bool:
-        """Or `assert check(...)` would always pass."""
-        return self.passed
+        """False if the gate failed, so that `assert check(...)` means what it says."""
+        return self.passed or not self.is_gate
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CompareResult(GateResult):
+    command: ClassVar[str] = "compare"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CheckResult(GateResult):
+    command: ClassVar[str] = "check"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -124,7 +124,21 @@ class RollingSettings(Settings, _Top, _Window):
 @dataclass(kw_only=True, eq=False, repr=False)
 class CompareSettings(Settings, _Top, _Reference):
     fail_if_worse: bool = option(
-        "flag", "", "Exit 1 if a model is significantly worse than the reference.")
+        "flag", "", "Exit 1 if a model is significantly worse than the reference, over 10% worse, "
+        "or lacks some of its rows.")
+    tolerance: str | float | None = option(
+        "text", "T", "Exit 1 only if worse by more than this: 2%, or 0.01 in RMSLE.", shared=False)
+    require: Sequence[str] = option(
+        "texts", "'FIGURE OP VALUE'", "A rule for each model but the reference. Repeatable.",
+        shared=False)
+
+    @property
+    def refuses_worse(self) -> bool:
+        return self.fail_if_worse or self.tolerance is not None
+
+    @property
+    def is_gate(self) -> bool:
+        return self.refuses_worse or bool(self.require)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -134,6 +148,8 @@ class CheckSettings(Settings, _Id, _Window, _MinRows):
         "texts", "'FIGURE OP VALUE'", "A rule for the overall figures. Repeatable.")
     require_each: Sequence[str] = option(
         "texts", "'FIGURE OP VALUE'", "A rule for every group. Repeatable.")
+    max_age: str | None = option(
+        "text", "SPAN", "Fail if the newest scored time is longer ago than this, such as 3d.")
     baseline: Path | None = option("path", "FILE", "Fail if worse than this JSON from `score`.")
     tolerance: str | float | None = option(
         "text", "T", "How much worse than the baseline is allowed: 2%, or 0.01 in RMSLE.")
@@ -170,17 +186,27 @@ class RollingOutput(Output):
     follow: bool = option("flag", "", "Keep reading standard input or a growing CSV file.")
 
 
+_JUNIT = "Also write the verdicts as JUnit XML."
+_GITHUB = "Also write a GitHub Actions summary and annotations."
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class CheckOutput(Output):
-    junit: str | None = option("path", "FILE", "Also write the verdicts as JUnit XML.")
-    github: bool = option("flag", "", "Also write a GitHub Actions summary and annotations.")
+    junit: str | None = option("path", "FILE", _JUNIT)
+    github: bool = option("flag", "", _GITHUB)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CompareOutput(CheckOutput):
+    junit: str | None = option("path", "FILE", _JUNIT, shared=False)
+    github: bool = option("flag", "", _GITHUB, shared=False)
 # fmt: on
 
 
 COMMANDS: dict[str, tuple[type[Settings], type[Destination]]] = {
     "score": (ScoreSettings, Output),
     "rolling": (RollingSettings, RollingOutput),
-    "compare": (CompareSettings, Output),
+    "compare": (CompareSettings, CompareOutput),
     "check": (CheckSettings, CheckOutput),
     "diagnose": (DiagnoseSettings, Output),
     "report": (ReportSettings, Destination),

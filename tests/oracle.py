@@ -66,11 +66,13 @@ def figures(rows, offset=1.0, near_zero=None):
         return {name: None if value is None else float(value) for name, value in values.items()}
 
 
-def assert_figures(found, rows, **scale):
-    """Every figure that `found` has. The two biases are differences, so they cancel digits."""
+WINDOW = ("n", "msle", "rmsle", "under_share", "over_share", "under_error_share", "near_zero_share")
+
+
+def assert_figures(found, rows, only=None, **scale):
+    """All figures, or `only` some. The two biases are differences, so they cancel digits."""
     expected = figures(rows, **scale)
-    assert "rmsle" in found
-    for name in expected.keys() & found.keys():
+    for name in only or expected:
         if expected[name] is None:
             assert found[name] is None, name
             continue

@@ -21,7 +21,7 @@ WORSE = "region,actual,forecast\nn,1,3\ns,1,3.2\n"  # by 3.6% overall and 7.0% i
         ("--require 'n == 2' --require 'wape != 1'", 0),
         ("--require 'under_rmsle != 1'", 1),
         ("-b region --require-each 'error_share < 0.5'", 1),
-        ("-b region --require-each 'rmsle < 0.1' --min-rows 2", 0),
+        ("-b region --require-each 'rmsle < 0.1' --min-rows 2", 1),
         ("", 2),
         ("--require 'rmsl < 1'", 2),
         ("--require 'rmsle => 1'", 2),
@@ -37,7 +37,8 @@ def test_rules(logerr, options, code):
 
 def test_the_gap_is_visible_and_failures_come_first(logerr):
     lines = logerr("check a.csv --require 'n > 0' --max-rmsle 0.6931471", a=OLD).out.splitlines()
-    assert lines[4].split()[:6] == ["FAIL", "rmsle", "<=", "0.6931471", "0.6931472", "0.6931471"]
+    assert lines[4].split()[:4] == ["FAIL", "rmsle", "<=", "0.6931471"]
+    assert lines[4].split()[-2:] == ["0.6931472", "0.6931471"]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_the_latest_window(logerr, window):
         (WORSE, "--tolerance 0.025", 0),
         (WORSE, "--tolerance 9% --group-tolerance 7%", 1),
         (WORSE, "--tolerance 9% --group-tolerance 7.1%", 0),
-        (WORSE, "--tolerance 9% --group-tolerance 0 --min-rows 2", 0),
+        (WORSE, "--tolerance 9% --group-tolerance 0 --min-rows 2", 1),
         ("region,actual,forecast\nn,1,1\n", "", 1),
         ("region,actual,forecast\nn,1,1\ns,2,2\n", "", 1),
         ("region,actual,forecast\nn,1,1\n", "--new-data", 0),
@@ -108,7 +109,7 @@ def test_the_latest_window(logerr, window):
         (OLD, "--sum-by region", 2),
         (OLD, "--weight actual", 2),
         (OLD, "--tolerance -1", 2),
-        (OLD, "-b :file --group-tolerance 1", 2),
+        (OLD, "-b :file --group-tolerance 1%", 2),
     ],
 )
 def test_the_stored_version_1_baseline(logerr, rows, options, code):
@@ -233,10 +234,9 @@ def test_nothing_vanishes_from_a_gate(logerr, ours, theirs, options, code):
     assert logerr(f"check a.csv {options} --max-rmsle 0.1", a=ours, t=theirs).code == code
 
 
-def test_a_gate_that_judges_nothing_is_refused(logerr):
-    logerr("check a.csv -b region --require-each 'coverage > 0' --min-rows 9", a=OLD).fails(
-        2, "--min-rows"
-    )
+def test_a_rule_that_judges_nothing_fails(logerr):
+    outcome = logerr("check a.csv -b region --require-each 'coverage > 0' --min-rows 9", a=OLD)
+    assert outcome.code == 1 and "no group has 9 rows" in outcome.out
 
 
 def test_a_total_may_differ_by_rounding_and_a_perfect_score_holds(logerr):
@@ -252,6 +252,6 @@ def test_a_baseline_with_other_groups_still_holds_overall(logerr):
 
 
 def test_the_widest_miss_for_its_limit_comes_first(logerr):
-    rules = "--require 'n > 1000' --require 'mae < 0.5' --require 'wape < 1.9'"
+    rules = "--require 'n > 1000' --require 'mae < 0.5' --require 'wape < 190%'"
     results = logerr(f"check a.csv {rules} --format json", a=OLD).json["results"]
     assert [result["rule"] for result in results[:3]] == ["mae < 0.5", "n > 1000", "wape < 1.9"]

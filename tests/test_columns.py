@@ -75,14 +75,14 @@ def test_keys_are_text_as_typed(logerr):
 
 @pytest.mark.parametrize("name", ["^a.*$", "*", "n", "model", "key:x", "status", "at", "time"])
 @pytest.mark.parametrize(
-    "command", ["score", "rolling -w 1", "diagnose", "check --require-each rmsle<9"]
+    "command", ["score", "rolling -w 1", "diagnose", "check --require-each rmsle>9"]
 )
 def test_any_name_can_be_a_key(logerr, name, command):
     for style in ("json", "csv", "table"):
         outcome = logerr(
             f"{command} a.csv -b '{name}' --format {style}", a=f"{name},actual,forecast\n77,1,2\n"
         )
-        assert outcome.code == 0, outcome.err
+        assert outcome.code == command.startswith("check"), outcome.err
         assert "77" in outcome.out or (command, style) == ("diagnose", "csv")
 
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import polars as pl
 import pytest
-from oracle import assert_figures, figures, grouped
+from oracle import WINDOW, assert_figures, figures, grouped
 
 LAYOUTS = ["columns", "model column", "truth", "truth and model column", "files", "wide"]
 CHOICES = {
@@ -144,7 +144,7 @@ def test_combination(logerr, case):
             assert len(model["windows"]) == len({row[:2] for row in rows})
             for window in model["windows"]:
                 end, own = date.fromisoformat(window["time"]), groups[window["key"].get(case["by"])]
-                assert_figures(window, scored(r for r in own if 0 <= (end - r[1]).days < 3))
+                assert_figures(window, scored(r for r in own if 0 <= (end - r[1]).days < 3), WINDOW)
         if "versus" in model:
             theirs = figures(scored(rows, 4))
             assert model["versus"]["reference_rmsle"] == pytest.approx(theirs["rmsle"], rel=1e-12)
@@ -157,11 +157,13 @@ def test_combination(logerr, case):
                 r for r in document["results"] if r["model"] == name and "rmsle" in r["rule"]
             )
             assert_figures(
-                {"rmsle": found["value"]}, scored(r for r in rows if (end - r[1]).days < 3)
+                {"rmsle": found["value"]},
+                scored(r for r in rows if (end - r[1]).days < 3),
+                ["rmsle"],
             )
         if case["command"] == "diagnose":
             assert sum(band["n"] for band in model["bands"]) == len(rows)
-            assert_figures(model["offsets"][3], scored(rows), offset=10)
+            assert_figures(model["offsets"][3], scored(rows), ["rmsle"], offset=10)
     style = random.Random(str(case)).choice(["table", "csv", "markdown", "parquet"])
     outcome = logerr(" ".join([*flags, f"--format {style}"]))
     assert outcome.code == int(not document.get("passed", True)), outcome.err

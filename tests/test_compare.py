@@ -98,7 +98,7 @@ def test_verdicts_and_the_gate(logerr):
     assert (better.code, worse.code) == (0, 1)
     assert "b is better than a" in better.out and "a is worse than b" in worse.out
     assert logerr("compare a.csv -f b -f a").code == 0
-    assert "too close to call" in logerr("compare a.csv -f a -f b --where time<9").out
+    assert "better than a here" in logerr("compare a.csv -f a -f b --where time<9").out
 
 
 def test_models_meet_on_the_rows_that_both_cover(logerr):

@@ -17,8 +17,8 @@ def test_every_part_against_the_oracle(logerr):
     model, whole = logerr("diagnose a.csv -b item --format json").model, figures(rows)
     assert [entry["offset"] for entry in model["offsets"]] == [0.01, 0.1, 1, 10]
     for entry in model["offsets"]:
-        assert_figures(entry, rows, offset=entry["offset"])
-    assert_figures({"rmsle": model["zero_forecast_rmsle"]}, [(a, 0) for a, _ in rows])
+        assert_figures(entry, rows, ["rmsle"], offset=entry["offset"])
+    assert_figures({"rmsle": model["zero_forecast_rmsle"]}, [(a, 0) for a, _ in rows], ["rmsle"])
     assert model["bias_share"] == pytest.approx(whole["log_bias"] ** 2 / whole["msle"])
     edges = [-1, 0, 1, 10, 100, 1000, 10000]
     for band, low, high in zip(model["bands"], edges, edges[1:], strict=False):

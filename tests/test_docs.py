@@ -90,7 +90,9 @@ def test_every_figure_and_usual_name_is_documented():
     assert [name for name in known if f"`{name}`" not in text] == []
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="no actionlint on PATH")
+@pytest.mark.skipif(
+    not shutil.which("actionlint") and not os.environ.get("CI"), reason="no actionlint on PATH"
+)
 def test_the_workflow_example():
     blocks = FENCE.findall((ROOT / "docs/ci.md").read_text("utf-8"))
     (workflow,) = (body for _, _, body in blocks if "runs-on" in body)

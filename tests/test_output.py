@@ -3,6 +3,7 @@ import io
 import os
 import re
 import resource
+import shlex
 import signal
 import subprocess
 import sys
@@ -99,7 +100,7 @@ LABELS = [
 
 
 @pytest.mark.parametrize(
-    "command", ["score", "rolling -w 1", "diagnose", "check --require-each n>0"]
+    "command", ["score", "rolling -w 1", "diagnose", "check --require-each n<0"]
 )
 def test_labels_stay_text(logerr, command):
     pl.DataFrame({"k": LABELS, "actual": 1, "forecast": 2}).write_csv("a.csv")
@@ -172,7 +173,9 @@ def test_a_full_disk_leaves_the_old_file_and_no_other(suffix):
 
 
 @pytest.mark.parametrize("suffix", ["json", "parquet"])
-@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "interruption", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]
+)
 def test_an_interrupted_write_leaves_the_old_file(interruption, suffix):
     Path(f"out.{suffix}").write_text("old")
     pl.select(actual=pl.int_range(2_000_000), forecast=7).write_parquet("a.parquet")
@@ -276,3 +279,50 @@ def test_progress_shows_only_in_a_terminal(is_terminal):
     assert (os.read(reader, 100_000) != b"end") == is_terminal
     for descriptor in (reader, writer):
         os.close(descriptor)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-o /dev/stdout >> log.txt",
+        "--junit /dev/stderr 2>> log.txt",
+        "-o /dev/stdout --junit /dev/stderr >> log.txt 2>&1",
+        "--junit /dev/fd/3 3>> log.txt",
+        "-o log.txt >> log.txt",
+    ],
+)
+def test_a_redirected_stream_keeps_what_its_file_held(options):
+    Path("log.txt").write_text("earlier\n")
+    command = f"{shlex.join(COMMAND)} check demand.csv --max-rmsle 9 {options}"
+    subprocess.run(command, shell=True, check=True, stdout=subprocess.DEVNULL)
+    assert re.match(r"earlier\n.*rmsle", Path("log.txt").read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("closed", [">&-", ">&- 2>&- <&-"])
+@pytest.mark.parametrize(("limit", "code"), [(9, 0), (0, 1)])
+def test_closed_streams_leave_the_verdict(closed, limit, code):
+    command = f"{shlex.join(COMMAND)} check demand.csv --max-rmsle {limit} {closed}"
+    done = subprocess.run(command, shell=True, capture_output=True)
+    assert (done.returncode, done.stderr) == (code, b"")
+
+
+@pytest.mark.parametrize("module", ["typer", "numpy", "polars"])
+@pytest.mark.parametrize("reaction", ["raise", "raise ImportError", "pass"])
+def test_ctrl_c_during_start_up_is_not_a_verdict(module, reaction):
+    code = f"""
+import signal, sys
+from logerr_cli.cli.main import main
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == {module!r}:
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            {reaction}
+
+sys.addaudithook(interrupt)
+main()
+"""
+    arguments = ["check", "demand.csv", "--max-rmsle", "9"]
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")

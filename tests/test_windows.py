@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import subprocess
 import time
 from datetime import date, datetime, timedelta
@@ -11,7 +12,7 @@ import pytest
 from conftest import COMMAND
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import assert_figures, grouped
+from oracle import WINDOW, assert_figures, grouped
 
 import logerr_cli
 from logerr_cli.rendering.views.rolling import peaks
@@ -36,7 +37,7 @@ def test_every_window_is_the_score_of_its_rows(rows, size, unit, by_group):
             window = next(found)
             assert window["time"] == end
             assert unit or window["complete"] == (step + 1 >= size)
-            assert_figures(window, [row[2:] for row in own if start <= row[1] <= end])
+            assert_figures(window, [row[2:] for row in own if start <= row[1] <= end], WINDOW)
     assert next(found, None) is None
 
 
@@ -180,3 +181,37 @@ def test_following_a_growing_file():
         process.terminate()
         assert b"2 rows scored" in process.stderr.read()
     assert process.returncode == 130
+
+
+@pytest.mark.parametrize("again", ["7,8\n1,2\n", "1,2\n7,8\n9,9\n", ""])
+def test_a_file_that_is_rewritten_in_place_is_not_followed_on(again):
+    Path("a.csv").write_text("actual,forecast\n1,2\n3,4\n")
+    with follower("-w", "2", source="a.csv") as process:
+        assert [json.loads(process.stdout.readline())["row"] for _ in range(2)] == [1, 2]
+        with open("a.csv", "r+") as file:
+            file.write("actual,forecast\n" + again)
+            file.truncate()
+        assert b"rewritten" in process.stderr.read()
+        assert process.stdout.read() == b""
+    assert process.returncode == 3
+
+
+def test_an_open_quote_does_not_hold_rows_back_in_silence():
+    with follower("-w", "2") as process:
+        process.stdin.write(b'k,actual,forecast\n"two\nlines",1,2\n"b,1,2\nc,1,2\n')
+        assert json.loads(process.stdout.readline())["row"] == 1
+        assert b"line 4: a quote is not closed" in process.stderr.read()
+    assert process.returncode == 3
+
+
+@pytest.mark.parametrize("by", [[], ["-b", "k"]])
+def test_following_in_a_terminal_draws_the_windows(by):
+    screen, terminal = os.openpty()
+    rows = b"k,actual,forecast\nnorth,1,3\nsouth,1,3\n"
+    command = [*COMMAND, "rolling", "-", "--follow", "-w", "2", *by]
+    done = subprocess.run(command, input=rows, stdout=terminal, stderr=subprocess.PIPE)
+    assert done.returncode == 0, done.stderr
+    drawn = os.read(screen, 100_000)
+    assert b"0.6931" in drawn and (b"south" in drawn) == bool(by)
+    for descriptor in (screen, terminal):
+        os.close(descriptor)

@@ -70,6 +70,9 @@ class Input(Protocol):
     def lacking(self, column: str) -> list[int]:
         """The numbers of the files without this column."""
 
+    def first_match(self, column: str, pattern: str) -> str | None:
+        """The first value in the whole column that matches."""
+
     def parse_times(self, texts: Sequence[str], like: str | None = None) -> pl.Series:
         """Read dates, the way that column `like` spells them."""
 

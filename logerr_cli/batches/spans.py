@@ -35,6 +35,12 @@ class Span:
             )
         return span
 
+    @staticmethod
+    def of_time(text: object, flag: str) -> "Span":
+        if str(text).strip().isdigit():
+            raise UsageError(f"{flag} needs a unit.", f"Write {text}d for days, or h, w or mo.")
+        return Span.parse(text, flag)
+
     def back(self, times: pl.Series, step: "Span", by: int | pl.Series = 1) -> pl.Series:
         """`times` moved back by so many spans, in data whose steps are `step` apart."""
         distance = (pl.Series([by]) if isinstance(by, int) else by) * -self.size

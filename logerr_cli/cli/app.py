@@ -9,6 +9,7 @@ from typer.main import get_command_from_info
 
 from logerr_cli import __version__
 from logerr_cli.cli.completion import completer
+from logerr_cli.errors import UsageError
 from logerr_cli.options import Option, flag_of
 from logerr_cli.settings import COMMANDS, Output, Settings
 
@@ -37,7 +38,7 @@ _HELP = {
     "compare": (
         "Which model is better, and is that more than noise?",
         "compare forecasts.csv -f current -f candidate --by region",
-        "compare old.csv new.csv --fail-if-worse",
+        "compare current.csv candidate.csv --fail-if-worse",
         "compare forecasts.csv --naive 7d --id item",
     ),
     "check": (
@@ -157,6 +158,14 @@ _register(
 
 
 def dispatch(arguments: list[str]) -> int:
+    try:
+        return _invoke(arguments)
+    except typer.TyperException as error:
+        hint = "See logerr --help, or logerr COMMAND --help."
+        raise UsageError(error.format_message(), hint) from None
+
+
+def _invoke(arguments: list[str]) -> int:
     """Straight to the command: building the others, and the root's options, takes time."""
     for info in app.registered_commands:
         if arguments[:1] == [info.name]:

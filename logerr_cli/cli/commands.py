@@ -10,7 +10,14 @@ from logerr_cli.cli.output import choose_format, emit, has_format, protect
 from logerr_cli.cli.progress import progress_bar
 from logerr_cli.errors import UsageError
 from logerr_cli.reading.config import find_config, read_config
-from logerr_cli.settings import COMMANDS, CheckOutput, Output, RollingOutput, RollingSettings
+from logerr_cli.settings import (
+    COMMANDS,
+    CheckOutput,
+    CompareSettings,
+    Output,
+    RollingOutput,
+    RollingSettings,
+)
 
 
 def run(name: str, flags: dict[str, Any]) -> int:
@@ -38,14 +45,17 @@ def run(name: str, flags: dict[str, Any]) -> int:
         follow(files, RollingSettings(**flags), destination)
         return 0
     style = choose_format(destination)
+    for_ci = isinstance(destination, CheckOutput) and (destination.junit or destination.github)
+    if for_ci and name == "compare" and not CompareSettings(**flags).is_gate:
+        hint = "Add --fail-if-worse, --tolerance or --require."
+        raise UsageError("--junit and --github report on a gate, and there is none.", hint)
     with progress_bar() as bar:
         result = getattr(api, name)(files, **flags)
         if isinstance(destination, CheckOutput):
             bar.close()
             _for_ci(result, destination, style)
         emit(result, destination.output, style, bar.close)
-    judged = name == "check" or flags.get("fail_if_worse")
-    return int(bool(judged and not result.passed))
+    return 0 if result else 1
 
 
 def _report(files: list[str], options: dict[str, Any], path: str | None) -> int:
@@ -65,7 +75,7 @@ def _report(files: list[str], options: dict[str, Any], path: str | None) -> int:
     return 0
 
 
-def _for_ci(result: results.CheckResult, output: CheckOutput, style: str) -> None:
+def _for_ci(result: results.GateResult, output: CheckOutput, style: str) -> None:
     if output.junit:
         from logerr_cli.rendering.junit import to_junit
 
@@ -81,7 +91,7 @@ def _for_ci(result: results.CheckResult, output: CheckOutput, style: str) -> Non
     else:
         streams.tell("GITHUB_STEP_SUMMARY is not set, so no summary was written.")
     commands = "".join(github.annotations(result))
-    if style == "table" or output.output not in (None, "-"):
+    if style == "table" or not streams.is_standard_output(output.output):
         with streams.writing(None) as file:
             file.write(streams.encoded(commands, sys.stdout))
     else:  # the runner reads both streams

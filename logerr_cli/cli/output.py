@@ -28,9 +28,9 @@ def has_format(path: str) -> bool:
 
 def choose_format(output: Output) -> str:
     path = None if output.output == "-" else output.output
-    style = output.format or (
-        _EXTENSIONS.get(os.path.splitext(path)[1].lower()) if path else "table"
-    )
+    style = output.format or _EXTENSIONS.get(os.path.splitext(path or "")[1].lower())
+    if style is None and (path is None or streams.open_descriptor(path) is not None):
+        style = "table"
     if style is None:
         hint = f"Add --format, or use one of {listed(_EXTENSIONS)}."
         raise UsageError(f"The extension of {path} does not name a format.", hint)
@@ -42,7 +42,8 @@ def choose_format(output: Output) -> str:
 def protect(outputs: Iterable[str | None], inputs: Sequence[str]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
     paths = [path for path in outputs if path not in (None, "-") and path is not None]
-    if len(set(map(os.path.realpath, paths))) < len(paths):
+    replaced = [path for path in paths if streams.open_descriptor(path) is None]
+    if len(set(map(os.path.realpath, replaced))) < len(replaced):
         raise UsageError("-o and --junit name the same file.")
     for path in paths:
         if os.path.isdir(path) or not os.path.isdir(os.path.dirname(os.path.abspath(path))):
@@ -62,7 +63,7 @@ def protect(outputs: Iterable[str | None], inputs: Sequence[str]) -> None:
 
 
 def is_terminal() -> bool:
-    return bool(sys.stdout and sys.stdout.isatty())
+    return sys.stdout.isatty()
 
 
 def screen() -> tuple[int, bool]:

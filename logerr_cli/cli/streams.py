@@ -1,6 +1,7 @@
 """Standard output, standard error and output files."""
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterator
@@ -21,6 +22,27 @@ def encoded(text: str, stream: IO[str] | None) -> bytes:
     return plain.encode(encoding, "backslashreplace")
 
 
+def reopen_closed() -> None:
+    """After `>&-`, the next file to be opened would take the place of the closed stream."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
+
+
+def is_standard_output(path: str | None) -> bool:
+    return path is None or path == "-" or open_descriptor(path) == 1
+
+
+def open_descriptor(path: str) -> int | None:
+    """The stream that a path such as /dev/stderr stands for, or that is redirected to it."""
+    numbered = re.fullmatch(r"/(?:dev|proc/[^/]+)/fd/(\d+)", os.path.abspath(path))
+    for descriptor in [int(numbered[1])] if numbered else [1, 2]:
+        with suppress(OSError):
+            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
 def tell(*lines: str) -> None:
     """Anything that is not the result."""
     raw("".join(inert(visible(line)) + "\n" for line in lines if line))
@@ -28,9 +50,8 @@ def tell(*lines: str) -> None:
 
 def raw(text: str) -> None:
     with suppress(OSError):  # with nowhere to say it, the exit code must still be right
-        if sys.stderr:
-            sys.stderr.buffer.write(encoded(text, sys.stderr))
-            sys.stderr.flush()
+        sys.stderr.buffer.write(encoded(text, sys.stderr))
+        sys.stderr.flush()
 
 
 def complain(problem: str, hint: str) -> None:
@@ -52,8 +73,6 @@ def writing(path: str | None) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _standard_output() -> Iterator[IO[bytes]]:
-    if sys.stdout is None:
-        raise BrokenPipeError
     try:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -65,8 +84,9 @@ def _standard_output() -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
-    if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe
-        with open(path, "wb") as file:
+    descriptor = open_descriptor(path)  # to replace its file would lose what `>>` kept
+    if descriptor is not None or (os.path.exists(path) and not os.path.isfile(path)):
+        with open(path if descriptor is None else os.dup(descriptor), "wb") as file:
             yield file
         return
     target = os.path.realpath(path)

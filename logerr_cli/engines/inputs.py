@@ -8,7 +8,7 @@ from typing import Any
 
 from logerr_cli import names
 from logerr_cli.batches.ledger import Ledger
-from logerr_cli.errors import UsageError
+from logerr_cli.errors import UsageError, listed
 from logerr_cli.preparing.columns import Inputs, header_words
 from logerr_cli.preparing.wide import unpivot
 from logerr_cli.reading import files
@@ -34,7 +34,8 @@ def open_inputs(data: Any, settings: Settings, live: Source | None = None) -> Op
     sides = [
         os.fspath(p) for p in (settings.truth, settings.lookup) if isinstance(p, str | os.PathLike)
     ]
-    paths = None if live else files.paths_of(data, sides)
+    passed_over: list[str] = []
+    paths = None if live else files.paths_of(data, sides, passed_over)
     if [*(paths or ()), *sides].count("-") > 1:
         raise UsageError("Standard input can be only one of the inputs.")
     if paths:
@@ -51,13 +52,15 @@ def open_inputs(data: Any, settings: Settings, live: Source | None = None) -> Op
     def side(given: Any) -> Stack | None:
         if given is None:
             return None
-        paths = files.paths_of(given)
+        paths = files.paths_of(given, (), passed_over)
         opener = partial(_open_side, settings=settings, words=words)
         sources = files.open_all(paths, opener) if paths else [files.open_frame(given, settings)]
         stacks.append(Stack(sources, ledger.places))
         return stacks[-1]
 
     inputs = Inputs(stacks[0], side(settings.truth), side(settings.lookup))
+    if passed_over:
+        ledger.note("passed_over", f"Passed over: {listed(passed_over)}. Name a file to read it.")
     if settings.wide:
         inputs, settings = unpivot(inputs, settings, ledger)
     return Opened(inputs, settings, stacks, ledger)

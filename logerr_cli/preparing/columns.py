@@ -45,6 +45,7 @@ class Columns:
     cutoff: str | None
     weight: str | None
     on: tuple[tuple[str, str], ...]
+    not_models: tuple[str, ...] = ()  # a backtest's columns without a part
 
     @property
     def has_outputs(self) -> bool:
@@ -92,7 +93,7 @@ def header_words(settings: Settings) -> frozenset[str]:
 def resolve(inputs: Inputs, settings: Settings) -> Columns:
     if settings.on and not inputs.truth:
         raise UsageError("--on pairs rows with a truth file.", "Name one with --truth FILE.")
-    actuals, forecasts = _values(inputs, settings)
+    actuals, forecasts, not_models = _values(inputs, settings)
     on = join_keys(inputs, settings, {*actuals, *forecasts}) if inputs.truth else ()
 
     def one(given: str | None, usual: Sequence[str] = ()) -> str | None:
@@ -119,6 +120,7 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
         cutoff=cutoff,
         weight=one(settings.weight),
         on=on,
+        not_models=not_models,
     )
     if columns.model and len(forecasts) > 1 and not columns.has_outputs:
         raise UsageError(
@@ -128,22 +130,28 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
     return columns
 
 
-def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
     data, holder = inputs.data, inputs.truth or inputs.data
     actuals = [find(name, holder) for name in settings.actual]
     forecasts = [find(name, data) for name in settings.forecast]
     taken = {names.fold(name) for name in named_by_options(settings)}
 
+    not_models = []
+
     def spare(table: Input, used: Sequence[str]) -> list[str]:
         """Number columns without a part."""
+        return [
+            c for c in idle(table, used) if not names.is_incidental(c) and table.kind(c) in NUMERIC
+        ]
+
+    def idle(table: Input, used: Sequence[str]) -> list[str]:
         keys = (*names.TIME, *names.CUTOFF, *names.QUANTILE, names.SERIES, "id")
         filtered = {names.fold(Condition.parse(text).column) for text in settings.where}
         return [
             column
             for column in table.columns
             if not (column in used or names.fold(column) in taken | filtered)
-            and not (names.slug(column) in keys or names.is_incidental(column))
-            and table.kind(column) in NUMERIC
+            and names.slug(column) not in keys
         ]
 
     backtest = len(names.conventional((names.SERIES, "ds"), data.columns)) == 2
@@ -162,6 +170,12 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], tuple[
         if backtest and names.fold(actuals[0]) == "y" and not (settings.model and forecasts):
             numeric = spare(data, own)
             forecasts = [c for c in free if c in numeric or c in forecasts] or forecasts
+            not_models = sorted(
+                filter(None, idle(data, [*own, *forecasts])), key=names.is_incidental
+            )
+            for column in not_models:
+                if not names.is_incidental(column) and data.kind(column) == "text":
+                    _refuse_broken_model(data, column)
         else:
             backtest = False
         if inputs.truth and not forecasts:
@@ -179,7 +193,16 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], tuple[
             raise UsageError(
                 f"Column {quoted(twice[0])} is named twice by --actual and --forecast."
             )
-    return tuple(actuals), tuple(forecasts)
+    return tuple(actuals), tuple(forecasts), tuple(not_models)
+
+
+def _refuse_broken_model(data: Input, column: str) -> None:
+    """A model that failed on the first series, or on all, must not pass for a column of labels."""
+    if found := data.first_match(column, names.NUMBER_OR_FAILURE):
+        raise DataError(
+            f"{data.name}: column {quoted(column)} has text, but {quoted(found)} fits a model.",
+            "Correct its text or declare it missing with --na TEXT, or name the models with -f.",
+        )
 
 
 def _only(candidates: list[str], table: Input, what: str, flag: str) -> list[str]:

@@ -11,13 +11,13 @@ from logerr_cli.batches import schema as s
 from logerr_cli.batches.ledger import Ledger
 from logerr_cli.batches.parallel import results
 from logerr_cli.batches.spans import Span, cadence
-from logerr_cli.errors import DataError, UsageError
+from logerr_cli.errors import DataError, UsageError, listed
 from logerr_cli.preparing.columns import Inputs, resolve
 from logerr_cli.preparing.filters import Condition, passing
 from logerr_cli.preparing.joins import OTHER
 from logerr_cli.preparing.lookup import Lookup
 from logerr_cli.preparing.policies import FILL_TIME, drop_unreadable
-from logerr_cli.preparing.quantiles import LEVEL, Levels
+from logerr_cli.preparing.quantiles import LEVEL, OUTPUT_TYPE, choose_medians
 from logerr_cli.preparing.request import Reading, Request
 from logerr_cli.preparing.sums import SumBy
 from logerr_cli.settings import Settings
@@ -42,6 +42,8 @@ class Plan:
     def __init__(self, inputs: Inputs, settings: Settings, needs: Needs, ledger: Ledger) -> None:
         self.inputs, self.settings, self.needs = inputs, settings, needs
         self.columns = columns = resolve(inputs, settings)
+        if columns.not_models:
+            ledger.note("not_models", f"Not taken as models: {listed(columns.not_models)}.")
         self.request = request = Request(inputs, columns)
         self.batches = inputs.data.batches
         self.keys = tuple(map(s.key, columns.by))
@@ -185,20 +187,18 @@ class Plan:
         data = self.request.data
         for column in names.conventional(names.QUANTILE, data.table.columns)[:1]:
             fields = {n: f for n, f in data.fields.items() if n.startswith(("where:", s.MODEL))}
-            fields[LEVEL] = s.Field(column, "label", optional=True)
-            frames = self._peek(data, fields, ledger)
-            levels = Levels.of(
-                f.filter(passing(f, data.tests)) if data.tests else f for f in frames
-            )
-            if not levels.are_several(data.table.name, column):
-                return
-            if (gaps := levels.gaps()) and self.needs.models in ("counted", "completed"):
-                raise DataError(gaps, "A model cannot pass on part of its rows: add the medians.")
-            self.request.where(Condition(column, "=", ("0.5",)))
-            for kind in names.conventional(["output_type"], data.table.columns):
-                self.request.where(Condition(kind, "!=", ("cdf",)))  # 0.5 is a threshold there
-            message = f"'{column}' holds several levels; the 0.5 level was scored. {gaps}"
-            ledger.note("median", message.strip())
+            levels = {LEVEL: s.Field(column, "label", optional=True)}
+            for kind in names.conventional(["output_type", "type"], data.table.columns)[:1]:
+                levels[OUTPUT_TYPE] = s.Field(kind, "label", optional=True)
+            frames = self._peek(data, fields | levels, ledger)
+            chosen = (f.filter(passing(f, data.tests)) if data.tests else f for f in frames)
+            if medians := choose_medians(chosen, data.table.name, column):
+                if medians.gaps and self.needs.models in ("counted", "completed"):
+                    hint = "A model cannot pass on part of its rows: add the medians."
+                    raise DataError(medians.gaps, hint)
+                data.fields |= levels
+                data.tests.append(medians)  # type: ignore[arg-type]
+                ledger.note("median", medians.describe(column))
 
     def _horizon_step(self, ledger: Ledger) -> Span | None:
         if all(field.column != names.HORIZON for field in self.request.derived.values()):

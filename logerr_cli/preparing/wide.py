@@ -52,6 +52,9 @@ class Unpivoted:
     def lacking(self, column: str) -> list[int]:
         return [] if column in (names.STEP, self.value) else self.table.lacking(column)
 
+    def first_match(self, column: str, pattern: str) -> str | None:
+        return self.table.first_match(column, pattern)
+
     def parse_times(self, texts: Sequence[str], like: str | None = None) -> pl.Series:
         return self.table.parse_times(texts, None if like == names.STEP else like)
 

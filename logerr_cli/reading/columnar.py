@@ -52,7 +52,7 @@ class Columnar(Source):
 
     def kind(self, position: int) -> ColumnKind:
         stored = self._types[position]
-        if stored.is_numeric():
+        if stored.is_numeric() or stored == pl.Null:
             return "integer" if stored.is_integer() and stored != pl.UInt64 else "number"
         if stored in (pl.Date, pl.Datetime):
             return "date"
@@ -60,7 +60,7 @@ class Columnar(Source):
             return "nested"
         if stored not in (pl.String, pl.Categorical, pl.Enum):
             return "text"
-        return kind_of(self._head.to_series(position).drop_nulls().to_list())
+        return kind_of(self._head.to_series(position).drop_nulls().to_list(), self.settings.na)
 
     @cached_property
     def _head(self) -> pl.DataFrame:

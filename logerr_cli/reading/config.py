@@ -35,9 +35,10 @@ def read_config(path: str, command: str) -> dict[str, Any]:
         for name, (settings, output) in COMMANDS.items()
     }
     sections = {name: table.pop(name) for name in COMMANDS if isinstance(table.get(name), dict)}
-    shared = _options(path, table, {k: v for own in known.values() for k, v in own.items()})
+    top = _options(path, table, {k: v for own in known.values() for k, v in own.items()})
     own = {name: _options(path, section, known[name]) for name, section in sections.items()}
-    return {k: v for k, v in shared.items() if k in known[command]} | own.get(command, {})
+    shared = {name for name, option in known[command].items() if option.shared}
+    return {name: value for name, value in top.items() if name in shared} | own.get(command, {})
 
 
 def _options(path: str, table: dict[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:

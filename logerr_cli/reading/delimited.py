@@ -44,7 +44,8 @@ class Delimited(Source):
         return head if is_whole else head[: text.lines_end(head)]
 
     def kind(self, position: int) -> ColumnKind:
-        return kind_of([row[position] for row in self.dialect.sample if position < len(row)])
+        cells = [row[position] for row in self.dialect.sample if position < len(row)]
+        return kind_of(cells, self.settings.na)
 
     @property
     def is_empty(self) -> bool:

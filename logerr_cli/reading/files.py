@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import sys
 from collections import Counter
@@ -17,33 +18,38 @@ import polars as pl
 from logerr_cli import names
 from logerr_cli.batches.parallel import results
 from logerr_cli.errors import DataError, UsageError, redact
-from logerr_cli.reading import remote
+from logerr_cli.reading import folders, remote
 from logerr_cli.reading.columnar import Columnar, open_parquet
 from logerr_cli.reading.delimited import Delimited
 from logerr_cli.reading.source import Copy, Source
 from logerr_cli.settings import Settings
 
 STDIN = "standard input"
-# What a folder of forecasts holds beside them.
-_NOT_DATA = (".md", ".json", ".yml", ".yaml", ".toml", ".html", ".xml", ".pdf", ".png", ".crc")
-_NOT_DATA_NAMES = ("_", "readme", "license", "licence", "metadata", "thumbs.db", "desktop.ini")
-_DATA = (".csv", ".tsv", ".gz", ".zst", ".parquet", ".xlsx")
 
 
-def expand(argument: str) -> list[str]:
-    """The files that one argument means."""
-    if remote.is_url(argument):
-        found = remote.list_files(argument)
-        found = found if found == [argument] else [f for f in found if _is_data(f)]
-    elif os.path.isdir(argument):
-        found = _walk(argument)
-    elif argument == "-" or os.path.exists(argument):
+def expand(argument: str, passed_over: list[str] | None = None) -> list[str]:
+    """The files that one argument means. Those that look like data and are not read are listed."""
+    if argument == "-" or (os.path.exists(argument) and not os.path.isdir(argument)):
         return [argument]
+    if remote.is_url(argument):
+        start = len(re.split(r"/[^/]*\*", argument)[0].rstrip("/"))
+        below = {path: path[start:] for path in remote.list_files(argument)}
+        if list(below) == [argument]:
+            return [argument]
     else:
-        matched = sorted(glob.glob(argument, recursive=True))
+        matched = [argument] if os.path.isdir(argument) else glob.glob(argument, recursive=True)
         if not matched:
             raise UsageError(f"There is no file {argument}.", "Check the path.")
-        found = [f for m in matched for f in (_walk(m) if os.path.isdir(m) else [m]) if _is_data(f)]
+        below = {}
+        for match in matched:
+            if os.path.isdir(match):
+                below |= {path: os.path.relpath(path, match) for path in _walk(match)}
+            else:
+                below[match] = os.path.basename(match)
+    folders.refuse_table_formats(argument, below)
+    found = sorted(path for path, own in below.items() if folders.is_data(own))
+    if passed_over is not None:
+        passed_over += sorted(filter(folders.could_be_data, below.keys() - found))
     if not found:
         raise DataError(f"{argument} holds no data files.")
     return found
@@ -51,22 +57,28 @@ def expand(argument: str) -> list[str]:
 
 def _walk(folder: str) -> list[str]:
     def refuse(error: OSError) -> None:
-        raise UsageError(f"{error.filename} cannot be read: {error.strerror}.")
+        if not folders.is_hidden_folder(os.path.basename(error.filename)):
+            raise UsageError(f"{error.filename} cannot be read: {error.strerror}.")
 
     found = []
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        folders[:] = [name for name in folders if "=" in name or not name.startswith((".", "_"))]
-        found += [os.path.join(parent, name) for name in files if _is_data(name)]
-    return sorted(found)
+    for parent, children, files in os.walk(folder, onerror=refuse, followlinks=True):
+        children[:] = [name for name in children if name not in (".git", ".venv")]
+        found += [os.path.join(parent, name) for name in files]
+    return found
 
 
-def _is_data(path: str) -> bool:
-    name = os.path.basename(path).lower()
-    other = name.endswith(_NOT_DATA) or name.startswith(_NOT_DATA_NAMES)
-    return not name.startswith((".", "~$")) and (name.endswith(_DATA) or not other)
+def _refuse_parts_of_tables(paths: Iterable[str]) -> None:
+    """A glob or a partition may name a table's files without its log."""
+    parents = {PurePath(os.path.abspath(path)).parent for path in paths}
+    for folder in {above for parent in parents for above in (parent, *parent.parents)}:
+        logs = [str(folder / name) for name in ("_delta_log", ".hoodie")]
+        logs += glob.glob(os.path.join(glob.escape(str(folder)), "metadata", "*.metadata.json"))
+        folders.refuse_table_formats(str(folder), filter(os.path.exists, logs))
 
 
-def paths_of(data: Any, without: Iterable[str] = ()) -> list[str] | None:
+def paths_of(
+    data: Any, without: Iterable[str] = (), passed_over: list[str] | None = None
+) -> list[str] | None:
     """Each file once; None for a frame. `without` keeps a truth file out of its own folder."""
     arguments = data if isinstance(data, list | tuple) else [data]
     if not all(isinstance(argument, str | os.PathLike) for argument in arguments):
@@ -74,11 +86,13 @@ def paths_of(data: Any, without: Iterable[str] = ()) -> list[str] | None:
     named = list(map(os.fspath, arguments))
     others = set(map(os.path.realpath, without))
     unique: dict[str, str] = {}
-    for path in (path for argument in named for path in expand(argument)):
+    for path in (path for argument in named for path in expand(argument, passed_over)):
         if path in named or os.path.realpath(path) not in others:
             unique.setdefault(os.path.realpath(path), path)
     if not unique:
         raise UsageError("There is no file to read.")
+    if len(unique) > 1 or named != list(unique.values()):
+        _refuse_parts_of_tables(path for path in unique if path.endswith(".parquet"))
     return list(unique.values())
 
 

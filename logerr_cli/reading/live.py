@@ -5,6 +5,7 @@ import stat
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from queue import Queue
 from threading import Thread
@@ -16,6 +17,9 @@ from logerr_cli.reading.delimited import Delimited
 from logerr_cli.reading.dialect import find_dialect
 
 _POLL_SECONDS = 0.01
+_PIECE = 1 << 16  # bytes
+_REMEMBERED = 1 << 18  # bytes at each end of what was read, to notice a rewrite
+_QUOTED_LINES = 20  # that a quoted field may hold back
 
 
 def arrivals(path: str, name: str) -> Iterator[bytes]:
@@ -28,18 +32,14 @@ def arrivals(path: str, name: str) -> Iterator[bytes]:
     queue: Queue[bytes | Exception] = Queue(64)
 
     def read() -> None:
-        position = 0
         try:
-            while (piece := os.read(descriptor, 1 << 16)) or grows:
-                position += len(piece)
-                if piece:
-                    queue.put(piece)
-                elif os.stat(path).st_size < position or not os.path.samestat(
-                    os.stat(path), os.fstat(descriptor)
-                ):
-                    raise OSError("it was cut short or replaced")
-                else:
-                    time.sleep(_POLL_SECONDS)
+            pieces = (
+                _growth(path, descriptor)
+                if grows
+                else iter(partial(os.read, descriptor, _PIECE), b"")
+            )
+            for piece in pieces:
+                queue.put(piece)
             queue.put(b"")
         except OSError as error:
             queue.put(DataError(f"{name} can no longer be followed: {error}"))
@@ -53,6 +53,29 @@ def arrivals(path: str, name: str) -> Iterator[bytes]:
             raise pieces[-1]
         if not pieces[-1]:
             return
+
+
+def _growth(path: str, descriptor: int) -> Iterator[bytes]:
+    """What is appended to a file, for as long as what was read before stays as it was."""
+    first, last, position, checked = b"", b"", 0, None
+    with open(descriptor, "rb", buffering=0) as file:
+        while True:
+            file.seek(position)
+            piece, now = file.read(_REMEMBERED), os.stat(path)
+            if piece or checked != (now.st_mtime_ns, now.st_size):
+                checked = now.st_mtime_ns, now.st_size
+                for start, known in ((0, first), (position - len(last), last)):
+                    file.seek(start)
+                    if file.read(len(known)) != known:
+                        raise OSError("it was rewritten or cut short")
+            if piece:
+                first, last = (first + piece)[:_REMEMBERED], (last + piece)[-_REMEMBERED:]
+                position += len(piece)
+                yield piece
+            elif not os.path.samestat(now, os.fstat(descriptor)):
+                raise OSError("it was replaced")
+            else:
+                time.sleep(_POLL_SECONDS)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -94,5 +117,19 @@ class Live(Delimited):
             self._block, data = self.cut(data + piece, line)
             line += self._block.lines
             yield
+            if self._holds_back_rows(data):
+                break
         if data:
-            raise DataError(f"{self.name}, line {line}: a quote is never closed.")
+            raise DataError(
+                f"{self.name}, line {line}: a quote is not closed, so the rows after it cannot "
+                "be read.",
+                "Close the quote, or remove it.",
+            )
+
+    def _holds_back_rows(self, data: bytes) -> bool:
+        """Whether the whole lines after an open quote look like rows, and not like its text."""
+        later = data.splitlines(keepends=True)[1:]
+        later = [line for line in later if line.endswith((b"\n", b"\r"))]
+        separator, fields = self.dialect.separator.encode(), self.dialect.width
+        shaped = (line.count(separator) >= fields - 1 for line in later)
+        return len(later) > _QUOTED_LINES or any(shaped)

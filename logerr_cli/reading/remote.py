@@ -43,12 +43,10 @@ def list_files(url: str) -> list[str]:
     with _reaching(url):
         # A name without a slash at its end may be a folder or a file.
         for pattern in [url] if "*" in url else [url.rstrip("/") + "/**/*", url]:
-            found = _expand_paths(pattern, hidden_file_prefix=".").collect().to_series()
+            found = _expand_paths(pattern).collect().to_series()
             if len(found):
                 break
-    # Spark's and Delta's own folders hold Parquet files that are not the table's.
-    start = len(url.partition("*")[0].rstrip("/"))
-    return sorted(path for path in found if not re.search(r"/[._][^/=]*/", path[start:]))
+    return sorted(found)
 
 
 def open_url(url: str, settings: Settings, words: frozenset[str]) -> Source:

@@ -4,7 +4,7 @@ import os
 import tempfile
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -138,9 +138,10 @@ class Source(ABC):
         return (chunk.load() for chunk in self.chunks(text, self.scratch()))
 
 
-def kind_of(sample: list[str]) -> ColumnKind:
+def kind_of(sample: list[str], na: Iterable[str] = ()) -> ColumnKind:
     """By majority, so that a typo is reported and does not hide its column."""
-    given = [text for text in sample if names.fold(text) not in names.MISSING]
+    missing = names.MISSING.union(map(names.fold, na))
+    given = [text for text in sample if names.fold(text) not in missing]
     if 2 * sum(map(times.looks_dated, given)) > len(given):
         return "date"
     if given and all(text.strip().removeprefix("-").isdecimal() for text in given):

@@ -75,6 +75,10 @@ class Stack:
     def lacking(self, column: str) -> list[int]:
         return [s.origin >> LINE_BITS for s in self.sources if not self._has(s, column)]
 
+    def first_match(self, column: str, pattern: str) -> str | None:
+        texts = map(as_text, self._times(column))
+        return next((t for text in texts for t in text.filter(text.str.contains(pattern))), None)
+
     def parse_times(self, texts: Sequence[str], like: str | None = None) -> pl.Series:
         values = pl.Series(texts, dtype=pl.String)
         own = Clock(self.name, self.sources[0].settings.time_format, lambda: iter([values]))

@@ -1,14 +1,14 @@
-"""The verdicts of `check` as JUnit XML."""
+"""The verdicts of a gate as JUnit XML."""
 
 from junitparser import Failure, JUnitXml, TestCase, TestSuite
 
 from logerr_cli.batches.schema import key
 from logerr_cli.rendering.safety import visible
-from logerr_cli.rendering.views.check import failure
-from logerr_cli.results import CheckResult
+from logerr_cli.rendering.views.verdicts import failure
+from logerr_cli.results import GateResult
 
 
-def to_junit(result: CheckResult) -> bytes:
+def to_junit(result: GateResult) -> bytes:
     cases = []
     keys = list(map(key, result.by))
     # Sorted and quoted, so that names are unique and do not depend on the scores.
@@ -19,11 +19,11 @@ def to_junit(result: CheckResult) -> bytes:
         case = TestCase(visible(name), classname=visible(f"logerr.{verdict['model']}"), time=0)
         if not verdict["passed"]:
             # Some readers show only the message, others only the body.
-            broken = Failure(failure(verdict), "logerr.check")
+            broken = Failure(failure(verdict), f"logerr.{result.command}")
             broken.text = visible(f"{name}: {failure(verdict)}")
             case.result = [broken]
         cases.append(case)
-    suite = TestSuite("logerr check")
+    suite = TestSuite(f"logerr {result.command}")
     suite.add_testcases(cases)
     document = JUnitXml("logerr")
     document.add_testsuite(suite)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import accumulate
 from typing import Literal
 
@@ -108,6 +109,10 @@ def spell(value: float | None, unit: Unit) -> str:
     if unit == "units":
         return f"{value:,.0f}" if size >= 999.95 or value % 1 == 0 else f"{value:#.4g}"
     return f"{value:{sign}.4f}"
+
+
+def spell_time(time: object) -> str:
+    return str(time).removesuffix(":00") if isinstance(time, datetime) else str(time)
 
 
 def figure(name: str, value: float | None) -> str:

@@ -13,7 +13,7 @@ import polars as pl
 
 from logerr_cli import __version__, results
 from logerr_cli.batches.grouping import per_distinct
-from logerr_cli.batches.schema import KEY, MODEL, TIME
+from logerr_cli.batches.schema import KEY, MODEL
 from logerr_cli.figures import OVERALL
 from logerr_cli.rendering.views.score import shown
 
@@ -30,10 +30,10 @@ class _Records:
 
 
 def iso_times(frame: pl.DataFrame) -> pl.DataFrame:
-    if TIME not in frame or not frame[TIME].dtype.is_temporal():
-        return frame
-    spelling = "%Y-%m-%d" if frame[TIME].dtype == pl.Date else "%Y-%m-%dT%H:%M:%S%.f"
-    return frame.with_columns(per_distinct(frame[TIME], lambda t: t.dt.to_string(spelling)))
+    def spelled(times: pl.Series) -> pl.Series:
+        return times.dt.to_string("%Y-%m-%d" if times.dtype == pl.Date else "%Y-%m-%dT%H:%M:%S%.f")
+
+    return frame.with_columns(per_distinct(c, spelled) for c in frame if c.dtype.is_temporal())
 
 
 def nested(frame: pl.DataFrame) -> pl.DataFrame:
@@ -66,9 +66,17 @@ def _document(result: results.Displayable) -> dict[str, Any]:
         "settings": result.settings,
         "models": models,
     }
-    if isinstance(result, results.CheckResult):
-        document |= {"passed": result.passed, "results": _Records.of(result.verdicts)}
+    if isinstance(result, results.GateResult) and result.is_gate:
+        document |= {"passed": result.passed, "results": _Records.of(_verdicts(result))}
     return document | {"notes": list(map(asdict, result.notes))}
+
+
+def _verdicts(result: results.GateResult) -> pl.DataFrame:
+    parts = {part: f"window_{part}" for part in ("start", "end", "n")}
+    window = pl.when(pl.col("window_n").is_not_null()).then(
+        pl.struct(pl.col(c).alias(part) for part, c in parts.items())
+    )
+    return iso_times(result.verdicts).with_columns(window=window).drop(parts.values())
 
 
 def _model(model: results.ModelScore) -> dict[str, Any]:

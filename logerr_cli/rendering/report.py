@@ -87,7 +87,7 @@ def _setting(value: Any) -> str:
 
 
 def _verdict(report: Report) -> Iterator[Block]:
-    if report.comparison:
+    if report.comparison is not None:
         yield from compare.verdicts(report.comparison)
     else:
         for model in report.models:

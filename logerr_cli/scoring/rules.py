@@ -1,12 +1,12 @@
-"""The rules of `check`, as the user wrote them."""
+"""The rules of a gate, as the user wrote them."""
 
 import math
 from dataclasses import dataclass
 
 from logerr_cli.errors import UsageError, quoted
-from logerr_cli.figures import figure_name
+from logerr_cli.figures import FIGURES, figure_name
 from logerr_cli.operators import split_comparison
-from logerr_cli.settings import CheckSettings
+from logerr_cli.settings import CheckSettings, CompareSettings
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Rule:
     figure: str
     operator: str
     limit: float
-    each: bool = False
+    each: bool = False  # holds for every group
 
     @staticmethod
     def parse(text: str, each: bool) -> "Rule":
@@ -24,20 +24,32 @@ class Rule:
                 f"{quoted(text)} is not a rule.",
                 "Write 'FIGURE OP VALUE' in quotes, such as 'rmsle <= 0.5' or 'wape < 30%'.",
             )
-        rule = Rule(figure_name(parts[0]), parts[1], limit, each)
-        if rule.figure == "error_share" and not each:
+        name, operator, value = figure_name(parts[0]), parts[1], parts[2]
+        if name == "error_share" and not each:
             raise UsageError("Only groups have an error_share.", "Use --require-each.")
-        return rule
+        if FIGURES[name].is_percentage and abs(limit) > 1 and not value.endswith("%"):
+            raise UsageError(
+                f"In {quoted(text)}, {value} would mean {limit:,.0%}.",
+                f"Write '{name} {operator} {value}%', or '{name} {operator} {limit:.0%}' if you "
+                "mean that.",
+            )
+        return Rule(name, operator, limit, each)
 
     def __str__(self) -> str:
-        return f"{self.figure} {self.operator} {str(self.limit).removesuffix('.0')}"
+        limit = str(self.limit).removesuffix(".0")
+        return f"{'each ' if self.each else ''}{self.figure} {self.operator} {limit}"
+
+
+FULL_COVERAGE = Rule("coverage", ">=", 1.0)
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    text: str
-    share: float
-    amount: float
+    """How much worse a score may be: by a share of the other score, or by an amount."""
+
+    text: str = ""
+    share: float = 0.0
+    amount: float = 0.0
 
     @staticmethod
     def parse(given: object, flag: str) -> "Tolerance":
@@ -45,10 +57,18 @@ class Tolerance:
         if (value := _number(text)) is None or value < 0:
             hint = "Give a percentage, such as 2%, or an amount of RMSLE, such as 0.01."
             raise UsageError(f"{flag} cannot be {quoted(text)}.", hint)
-        return Tolerance(text, *((value, 0) if text.endswith("%") else (0, value)))
+        if text.endswith("%"):
+            return Tolerance(text, share=value)
+        if value >= 1:
+            raise UsageError(
+                f"{flag} {text} would allow RMSLE to rise by {text}, which almost any model meets.",
+                f"Write {text}% for a percentage.",
+            )
+        return Tolerance(text, amount=value)
 
-    def __str__(self) -> str:
-        return "rmsle <= baseline" + (f" + {self.text}" if self.share or self.amount else "")
+    def rule_against(self, yardstick: str) -> str:
+        allowance = f" + {self.text}" if self.share or self.amount else ""
+        return f"rmsle <= {yardstick}{allowance}"
 
 
 def _number(text: str) -> float | None:
@@ -63,32 +83,42 @@ def _number(text: str) -> float | None:
 @dataclass(frozen=True)
 class Gate:
     rules: tuple[Rule, ...]
-    tolerance: Tolerance
-    group_tolerance: Tolerance | None
-
-    @staticmethod
-    def of(settings: CheckSettings) -> "Gate":
-        rules = [] if settings.max_rmsle is None else [Rule("rmsle", "<=", settings.max_rmsle)]
-        rules += [Rule.parse(text, each=False) for text in settings.require]
-        rules += [Rule.parse(text, each=True) for text in settings.require_each]
-        tolerances = (settings.tolerance, settings.group_tolerance)
-        if not settings.baseline and (settings.new_data or tolerances != (None, None)):
-            problem = "--tolerance, --group-tolerance and --new-data need a baseline."
-            raise UsageError(problem, "Name one with --baseline FILE.")
-        if not rules and not settings.baseline:
-            raise UsageError(
-                "There is no rule to check.",
-                "Give --max-rmsle, --require, --require-each or --baseline.",
-            )
-        if all(rule.figure != "coverage" for rule in rules):
-            rules.append(Rule("coverage", ">=", 1.0))
-        per_group = settings.group_tolerance
-        return Gate(
-            tuple(dict.fromkeys(rules)),
-            Tolerance.parse(settings.tolerance or 0, "--tolerance"),
-            None if per_group is None else Tolerance.parse(per_group, "--group-tolerance"),
-        )
+    tolerance: Tolerance | None = None
+    group_tolerance: Tolerance | None = None
+    min_rows: int = 1  # that a group needs to be judged
 
     @property
     def needs_groups(self) -> bool:
         return self.group_tolerance is not None or any(rule.each for rule in self.rules)
+
+
+def gate_of_check(settings: CheckSettings) -> Gate:
+    rules = [] if settings.max_rmsle is None else [Rule("rmsle", "<=", settings.max_rmsle)]
+    rules += [Rule.parse(text, each=False) for text in settings.require]
+    rules += [Rule.parse(text, each=True) for text in settings.require_each]
+    tolerance = _tolerance(settings.tolerance, "--tolerance")
+    group_tolerance = _tolerance(settings.group_tolerance, "--group-tolerance")
+    if not settings.baseline and (settings.new_data or tolerance or group_tolerance):
+        problem = "--tolerance, --group-tolerance and --new-data need a baseline."
+        raise UsageError(problem, "Name one with --baseline FILE.")
+    if not (rules or settings.baseline or settings.max_age):
+        raise UsageError(
+            "There is no rule to check.",
+            "Give --max-rmsle, --require, --require-each, --max-age or --baseline.",
+        )
+    return Gate(_with_coverage(rules), tolerance, group_tolerance, settings.min_rows or 1)
+
+
+def gate_of_compare(settings: CompareSettings) -> Gate:
+    rules = [Rule.parse(text, each=False) for text in settings.require]
+    return Gate(_with_coverage(rules), _tolerance(settings.tolerance, "--tolerance"))
+
+
+def _tolerance(given: object, flag: str) -> Tolerance | None:
+    return None if given is None else Tolerance.parse(given, flag)
+
+
+def _with_coverage(rules: list[Rule]) -> tuple[Rule, ...]:
+    """Only an overall rule replaces full coverage: one for each group passes over small groups."""
+    named = any(rule.figure == "coverage" and not rule.each for rule in rules)
+    return tuple(dict.fromkeys(rules if named else [*rules, FULL_COVERAGE]))

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from logerr_cli.batches import schema as s
-from logerr_cli.batches.grouping import Floats, Groups, Indices, factorize, per_distinct, regroup
-from logerr_cli.batches.spans import Span, cadence, require_dates
+from logerr_cli.batches.grouping import Floats, Groups, Indices, factorize, per_distinct
+from logerr_cli.batches.spans import Span, require_dates
 from logerr_cli.batches.summary import Sums, Totals
 from logerr_cli.figures import WINDOW
 from logerr_cli.scoring.formulas import figures
@@ -30,8 +30,7 @@ class Steps:
         return Totals((*self.keys, s.TIME), self.measure)
 
     def of(self, frames: s.Frames) -> pl.DataFrame:
-        frames = [f if s.TIME in f else f.with_columns(s.place(f).alias(s.TIME)) for f in frames]
-        steps = self._totals.of(frames)
+        steps = self._totals.of(list(map(_timed, frames)))
         return steps.filter(pl.col("n") > 0) if any(s.STATUS in f for f in frames) else steps
 
     def merge(self, tables: s.Frames) -> pl.DataFrame:
@@ -39,25 +38,15 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Latest(Steps):
-    """Keeps only the steps of each group's latest window."""
+class AllSteps(Steps):
+    """Also the steps that have no scored row."""
 
-    span: Span
+    def of(self, frames: s.Frames) -> pl.DataFrame:
+        return self._totals.of(list(map(_timed, frames)))
 
-    def merge(self, tables: s.Frames) -> pl.DataFrame:
-        steps = super().merge(tables)
-        if not steps.height:
-            return steps
-        codes = factorize(steps.select(s.MODEL, *self.keys))[0]
-        order = np.lexsort((steps[s.TIME].to_physical().to_numpy(), codes))
-        steps, series = steps[order], codes[order]
-        times = steps[s.TIME]
-        starts = _starts(series, _firsts(series), times, self.span, cadence(times))
-        ends = np.cumsum(np.bincount(series)) - 1
-        return steps.filter(np.arange(len(series)) >= starts[ends][series])
 
-    def sums(self, steps: pl.DataFrame) -> pl.DataFrame:
-        return regroup(steps.drop(s.TIME), [s.MODEL, *self.keys])
+def _timed(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame if s.TIME in frame else frame.with_columns(s.place(frame).alias(s.TIME))
 
 
 def leads(frame: pl.DataFrame, groups: Groups) -> Sums:
@@ -91,20 +80,28 @@ def in_order(steps: pl.DataFrame) -> pl.DataFrame:
 def windows(steps: pl.DataFrame, span: Span, step: Span) -> pl.DataFrame:
     """The window that ends at each of the steps, which are `in_order`. `step` is their cadence."""
     series, times = steps[SERIES].to_numpy().astype(np.intp), steps[s.TIME]
-    firsts = _firsts(series)
-    starts = _starts(series, firsts, times, span, step)
-    position = np.arange(steps.height) - firsts
-    complete = pl.Series(position + 1 >= span.size)
-    if span.unit != "steps":  # full once the step before the series' first would fall outside
-        edges = np.flatnonzero(position == 0)
-        before = step.back(times[edges], step)[np.cumsum(position == 0) - 1]
-        complete = before <= per_distinct(times, lambda ends: span.back(ends, step))
+    starts, complete = window_bounds(series, times, span, step)
+    position = np.arange(steps.height) - _firsts(series)
     sums = pl.DataFrame(
         {c.name: window_sums(c.to_numpy(), starts) for c in steps.drop(SERIES, s.TIME)}
     )
     table = figures(sums, ("n", *WINDOW))
     marks = {"row": pl.Series(position + 1), START: pl.Series(starts), "complete": complete}
     return steps.select(SERIES, s.TIME).with_columns(**marks).hstack(table)
+
+
+def window_bounds(
+    series: Indices, times: pl.Series, span: Span, step: Span
+) -> tuple[Indices, pl.Series]:
+    """For the window that ends at each step: where it starts, and whether it is complete."""
+    firsts = _firsts(series)
+    starts = _starts(series, firsts, times, span, step)
+    position = np.arange(len(times)) - firsts
+    if span.unit == "steps":
+        return starts, pl.Series(position + 1 >= span.size)
+    # Full once the step before the series' first would fall outside.
+    before = step.back(times[np.flatnonzero(position == 0)], step)[np.cumsum(position == 0) - 1]
+    return starts, before <= per_distinct(times, lambda ends: span.back(ends, step))
 
 
 def window_sums(values: Floats, starts: Indices) -> Floats:

@@ -19,12 +19,21 @@ from logerr_cli.rendering.page import (
     spell,
 )
 from logerr_cli.rendering.views import score
+from logerr_cli.rendering.views.verdicts import outcome
 from logerr_cli.results import CompareResult, ModelScore, Versus
 
-_TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "too close to call": "strong"}
+_TONES: dict[str, Tone] = {
+    "better": "good",
+    "better here": "good",
+    "too close to call": "strong",
+    "worse here": "bad",
+    "worse": "bad",
+}
 
 
 def view(result: CompareResult) -> Iterator[Block]:
+    if result.is_gate:
+        yield from outcome(result)
     yield from score.heading(result)
     yield from leaderboard(result)
     for model in result.models:
@@ -106,7 +115,10 @@ def verdicts(result: CompareResult) -> Iterator[Block]:
     for model in result.models:
         if versus := model.versus:
             pair = f"{model.model} is {versus.verdict} than {versus.reference}"
-            if versus.verdict == "too close to call":
+            if versus.verdict.endswith(" here"):
+                side = versus.verdict.removesuffix(" here")
+                pair = f"{model.model} is {side} than {versus.reference} here, which may be chance"
+            elif versus.verdict == "too close to call":
                 pair = f"{model.model} against {versus.reference} is too close to call"
             test = (
                 "too little data to test"

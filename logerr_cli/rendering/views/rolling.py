@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
@@ -21,6 +20,7 @@ from logerr_cli.rendering.page import (
     figure,
     header,
     label,
+    spell_time,
 )
 from logerr_cli.rendering.views import score
 from logerr_cli.results import RollingResult
@@ -51,8 +51,7 @@ class Series:
 def when(window: dict[str, Any]) -> str:
     if TIME not in window:
         return f"row {window['row']:,}"
-    time = window[TIME]
-    return str(time).removesuffix(":00") if isinstance(time, datetime) else str(time)
+    return spell_time(window[TIME])
 
 
 def peaks(values: pl.Series, bins: int) -> np.ndarray:

@@ -1,0 +1,135 @@
+"""Holds a model to rules. `check` and `compare` both make their verdicts here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from logerr_cli.batches.schema import key
+from logerr_cli.errors import counted
+from logerr_cli.operators import OPERATORS
+from logerr_cli.results import NOTABLE_CHANGE, ModelScore, Period
+from logerr_cli.scoring.rules import Gate, Rule, Tolerance
+
+ROUNDING = 1e-10  # relative: two runs on the same rows agree to well within this
+OWED = "owed"  # a group's rows that have an actual, and so should have a forecast
+_NOTABLE = Tolerance(f"{NOTABLE_CHANGE:.0%}", share=NOTABLE_CHANGE)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a model's verdicts rest on: the figures of all its rows, or of one window."""
+
+    model: ModelScore
+    by: tuple[str, ...] = ()
+    groups: pl.DataFrame | None = None  # the model's groups, with OWED
+    window: Period | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        return list(map(key, self.by))
+
+    def groups_of_at_least(self, rows: int) -> pl.DataFrame:
+        """Counts the rows that could be scored, or a group could shrink out of a rule."""
+        assert self.groups is not None
+        return self.groups.filter(pl.col(OWED) >= rows)
+
+    def verdict(
+        self, rule: str, figure: str, passed: bool, against: str | None = None, **facts: object
+    ) -> pl.DataFrame:
+        """One verdict on the whole model. `facts` are its value, limit, baseline and reason."""
+        row = pl.DataFrame([{"n": self.model.overall["n"], **facts}])
+        return self.verdicts(row, rule, figure, pl.lit(passed), against)
+
+    def verdicts(
+        self, rows: pl.DataFrame, rule: str, figure: str, passed: pl.Expr, against: str | None
+    ) -> pl.DataFrame:
+        """A verdict for each row. Rows with keys are groups."""
+
+        def given(name: str, kind: type[pl.DataType]) -> pl.Expr:
+            return (pl.col(name) if name in rows else pl.lit(None)).cast(kind).alias(name)
+
+        window = self.window
+        table = rows.with_columns(
+            *(given(name, pl.String) for name in (*self.keys, "reason")),
+            *(given(name, pl.Float64) for name in ("value", "limit", "baseline")),
+            given("n", pl.Int64),
+            rule=pl.lit(rule),
+            model=pl.lit(self.model.model),
+            is_group=pl.lit(any(name in rows for name in self.keys)),
+            figure=pl.lit(figure),
+            against=pl.lit(against, pl.String),
+            window_start=pl.lit(window and window.start),
+            window_end=pl.lit(window and window.end),
+            window_n=pl.lit(window and window.n, pl.Int64),
+        )
+        return table.select(
+            *("rule", "model", "is_group", *self.keys, "value", "limit", "baseline"),
+            passed.fill_null(False).alias("passed"),  # a figure without a value never passes
+            *("figure", "n", "against", "reason", "window_start", "window_end", "window_n"),
+        )
+
+
+def hold_to_rule(evidence: Evidence, rule: Rule, min_rows: int = 1) -> pl.DataFrame:
+    overall = evidence.model.overall
+    if rule.each:
+        rows = evidence.groups_of_at_least(min_rows).select(*evidence.keys, "n", value=rule.figure)
+    else:
+        rows = pl.DataFrame({"n": [overall["n"]], "value": [overall[rule.figure]]})
+    if rows.is_empty():
+        reason = f"no group has {counted(min_rows, 'row')} or more, so the rule judged nothing"
+        return evidence.verdict(str(rule), rule.figure, False, n=0, limit=rule.limit, reason=reason)
+    passed = OPERATORS[rule.operator](pl.col("value"), pl.col("limit"))
+    rows = rows.with_columns(limit=rule.limit)
+    return evidence.verdicts(rows, str(rule), rule.figure, passed, None)
+
+
+def hold_within(
+    evidence: Evidence, rows: pl.DataFrame, tolerance: Tolerance, rule: str, against: str
+) -> pl.DataFrame:
+    """Holds each row's RMSLE, in `value`, to the RMSLE in `baseline`."""
+    limit = pl.col("baseline").cast(pl.Float64) * (1 + tolerance.share) + tolerance.amount
+    passed = pl.col("value") <= pl.col("limit") * (1 + ROUNDING)
+    return evidence.verdicts(rows.with_columns(limit=limit), rule, "rmsle", passed, against)
+
+
+def hold_to_reference(
+    evidence: Evidence, reference: ModelScore, gate: Gate, may_be_worse: bool
+) -> Iterator[pl.DataFrame]:
+    """The verdicts of `compare` on one model, whose figures are those of the shared rows."""
+    model, versus = evidence.model, evidence.model.versus
+    assert versus
+    if not may_be_worse:
+        tolerance = gate.tolerance or _NOTABLE
+        row = {"n": model.overall["n"], "value": model.overall["rmsle"]}
+        rows = pl.DataFrame([row | {"baseline": versus.reference_rmsle}])
+        rule = tolerance.rule_against("reference")
+        yield hold_within(evidence, rows, tolerance, rule, reference.model)
+    if not may_be_worse and gate.tolerance is None:
+        is_worse = versus.verdict == "worse"
+        yield evidence.verdict(
+            "not significantly worse",
+            "rmsle",
+            not is_worse,
+            reference.model,
+            value=model.overall["rmsle"],
+            baseline=versus.reference_rmsle,
+            reason=f"the difference is more than noise (p = {versus.p_value:.2g})"
+            if is_worse
+            else None,
+        )
+    # A model owes the rows that the reference covers.
+    coverage = model.rows.scored / reference.rows.scored
+    covering = replace(model, overall=model.overall | {"coverage": coverage})
+    for required in gate.rules:
+        verdict = hold_to_rule(replace(evidence, model=covering), required)
+        is_coverage = required.figure == "coverage"
+        yield verdict.with_columns(against=pl.lit(reference.model)) if is_coverage else verdict
+
+
+def failures_first(verdicts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Overall failures, then groups from the widest miss, then the passes as they came."""
+    miss = ((pl.col("value") - pl.col("limit")) / pl.col("limit").abs().clip(1e-9)).abs()
+    failed = ~pl.col("passed")
+    order = (pl.col("passed"), pl.col("is_group"), pl.when(failed).then(-miss.round_sig_figs(9)))
+    return pl.concat(verdicts, how="vertical_relaxed").sort(order, maintain_order=True)
