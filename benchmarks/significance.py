@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from logerr_cli.results import Versus
 from logerr_cli.scoring.significance import LEAST_UNITS, over_time
+from logerr_cli.spec.results import Versus
 
 SERIES = 50
 # The shock that a model's errors share at one step: its size, and how much of it lasts.

@@ -80,12 +80,10 @@ def logerr(capsysbinary):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    """So that a few hundred rows cross many blocks, buckets and the spill file."""
-    from logerr_cli.batches import grouping, schema, spill
-    from logerr_cli.reading import columnar, text
+    """So that a few hundred rows cross many blocks and partitions."""
+    from logerr_cli.reading import text
+    from logerr_cli.running import partitions
 
     monkeypatch.setattr(text, "BLOCK", 1500)
-    monkeypatch.setattr(grouping, "BLOCK", 16)
-    monkeypatch.setattr(spill, "MEMORY", 2000)
-    for module in (schema, columnar):
-        monkeypatch.setattr(module, "ROWS", 50)
+    monkeypatch.setattr(partitions, "ROWS", 25)
+    monkeypatch.setattr(partitions, "MOST", 5)

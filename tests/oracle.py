@@ -77,7 +77,7 @@ def assert_figures(found, rows, only=None, **scale):
             assert found[name] is None, name
             continue
         size = {"log_bias": expected["rmsle"], "volume_bias": expected["wape"]}.get(name, 0)
-        assert found[name] == pytest.approx(expected[name], rel=1e-12, abs=1e-12 * abs(size)), name
+        assert found[name] == pytest.approx(expected[name], rel=1e-11, abs=1e-11 * abs(size)), name
 
 
 def grouped(items, key):

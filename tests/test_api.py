@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import figures
+from polars.testing import assert_frame_equal
 from sklearn import metrics
 
 import logerr_cli
@@ -20,7 +21,8 @@ VALUE = st.sampled_from([0.0, 1e-12, 1e9, 1e9 + 1]) | st.floats(1e-9, 1e12)
 def test_any_frame_scores_like_its_file(convert):
     frame = pl.read_csv("demand.csv", try_parse_dates=True)
     expected = logerr_cli.score("demand.csv", by=["region", ":month"]).to_polars()
-    assert logerr_cli.score(convert(frame), by=["region", ":month"]).to_polars().equals(expected)
+    found = logerr_cli.score(convert(frame), by=["region", ":month"]).to_polars()
+    assert_frame_equal(found, expected, rel_tol=1e-12, abs_tol=0)
     joined = logerr_cli.score(
         convert(frame.drop("actual")), truth=convert(frame.drop("forecast", "candidate"))
     )

@@ -10,10 +10,10 @@ import polars as pl
 import pytest
 from conftest import ROOT, SAMPLES
 
-from logerr_cli import names
-from logerr_cli.figures import FIGURES
-from logerr_cli.options import flag_of
-from logerr_cli.settings import COMMANDS, Settings
+from logerr_cli.spec import names
+from logerr_cli.spec.figures import FIGURES
+from logerr_cli.spec.options import flag_of
+from logerr_cli.spec.settings import COMMANDS, Settings
 from sample_data import generate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,11 +10,11 @@ import pytest
 from conftest import ROOT
 
 import logerr_cli
-from logerr_cli.batches.spans import Span
 from logerr_cli.reading import numbers
-from logerr_cli.reading.config import read_config
 from logerr_cli.reading.times import Clock
-from logerr_cli.scoring.rules import Rule, Tolerance
+from logerr_cli.spec.config import read_config
+from logerr_cli.spec.rules import Rule, Tolerance
+from logerr_cli.spec.spans import Span
 
 RUNS = int(os.environ.get("LOGERR_FUZZ", 150))
 PIECES = [

@@ -4,14 +4,12 @@ import inspect
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
-from typer.main import get_command_from_info
 
-from logerr_cli import __version__
 from logerr_cli.cli.completion import completer
-from logerr_cli.errors import UsageError
-from logerr_cli.options import Option, flag_of
-from logerr_cli.settings import COMMANDS, Output, Settings
+from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.options import Option, flag_of
+from logerr_cli.spec.settings import COMMANDS, Output, Settings
+from logerr_cli.spec.version import __version__
 
 # Click keeps the lines of a paragraph that starts with \b.
 _HELP = {
@@ -67,32 +65,15 @@ def _help(command: str) -> str:
     return f"{purpose}\n\n\b\nExamples:\n" + "\n".join(f"  logerr {line}" for line in examples)
 
 
-app = typer.Typer(
-    help=_help(""),
-    rich_markup_mode=None,  # plain help starts in half the time
-    pretty_exceptions_enable=False,
-    context_settings=_CONTEXT,
-)
-
-
-@app.callback(invoke_without_command=True)
 def _root(
     context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+    version: Annotated[
+        bool | None, typer.Option("--version", help="Show the version and exit.")
+    ] = None,
 ) -> None:
     if version or context.invoked_subcommand is None:
         typer.echo(f"logerr {__version__}" if version else context.get_help(), err=not version)
         raise typer.Exit(0 if version else 2)
-
-
-class _Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Skip Typer's own checks: they load Pydantic, a sixth of start-up, and we have ours."""
-        values = self.make_parser(ctx).parse_args(list(args))[0]
-        if ctx.resilient_parsing or "help" in values or not values.get("files"):
-            return super().parse_args(ctx, args)
-        ctx.params.update(values)
-        return []
 
 
 def _parameter(name: str, declared: Option) -> inspect.Parameter:
@@ -113,14 +94,13 @@ def _parameter(name: str, declared: Option) -> inspect.Parameter:
     )
 
 
-def _register(
-    name: str, arguments: dict[str, tuple[Any, str, str]], options: dict[str, Option]
-) -> None:
+def _register(app: typer.Typer, name: str) -> None:
     def command(**given: Any) -> int:
         from logerr_cli.cli.commands import run
 
         return run(name, {key: value for key, value in given.items() if value is not None})
 
+    arguments, options = _arguments(name), options_of(name)
     positional = [
         inspect.Parameter(
             key,
@@ -132,47 +112,51 @@ def _register(
     ]
     numbers = {"ignore_unknown_options": "files" not in arguments}  # -5 is a value there
     signature = inspect.Signature([*positional, *(_parameter(*item) for item in options.items())])
-    command.__signature__ = signature  # type: ignore[attr-defined]
+    vars(command)["__signature__"] = signature
     command.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
-    app.command(
-        name,
-        cls=_Command,
-        context_settings=_CONTEXT | numbers,
-        help=_help(name),
-        short_help=_HELP[name][0],
-    )(command)
+    settings = _CONTEXT | numbers
+    app.command(name, context_settings=settings, help=_help(name), short_help=_HELP[name][0])(
+        command
+    )
 
 
-for _name, (_settings, _output) in COMMANDS.items():
-    _common = Settings.declared()
-    _own = {key: value for key, value in _settings.declared().items() if key not in _common}
-    _register(_name, {"files": (list[str], "FILE", _FILES)}, _own | _output.declared() | _common)
-_register(
-    "explain",
-    {
-        "actual": (float, "ACTUAL", "What happened."),
-        "forecast": (float, "FORECAST", "What was forecast."),
-    },
-    {"offset": Settings.declared()["offset"], **Output.declared()},
-)
+def _arguments(name: str) -> dict[str, tuple[Any, str, str]]:
+    if name == "explain":
+        return {
+            "actual": (float, "ACTUAL", "What happened."),
+            "forecast": (float, "FORECAST", "What was forecast."),
+        }
+    return {"files": (list[str], "FILE", _FILES)}
+
+
+def options_of(name: str) -> dict[str, Option]:
+    """The command's own first."""
+    common = Settings.declared()
+    if name == "explain":
+        return {
+            "offset": common["offset"],
+            **{k: Output.declared()[k] for k in ("output", "format")},
+        }
+    settings, output = COMMANDS[name]
+    own = {key: value for key, value in settings.declared().items() if key not in common}
+    return own | output.declared() | common
 
 
 def dispatch(arguments: list[str]) -> int:
+    # Building the other commands would only add to start-up.
+    names = [name for name in (*COMMANDS, "explain") if [name] == arguments[:1]]
+    app = typer.Typer(
+        help=_help(""),
+        rich_markup_mode=None,  # plain help starts in half the time
+        pretty_exceptions_enable=False,
+        context_settings=_CONTEXT,
+        add_completion=not names,
+    )
+    app.callback(invoke_without_command=True)(_root)
+    for name in names or (*COMMANDS, "explain"):
+        _register(app, name)
     try:
-        return _invoke(arguments)
+        return int(app(arguments, prog_name="logerr", standalone_mode=False) or 0)
     except typer.TyperException as error:
         hint = "See logerr --help, or logerr COMMAND --help."
         raise UsageError(error.format_message(), hint) from None
-
-
-def _invoke(arguments: list[str]) -> int:
-    """Straight to the command: building the others, and the root's options, takes time."""
-    for info in app.registered_commands:
-        if arguments[:1] == [info.name]:
-            command = get_command_from_info(
-                info, pretty_exceptions_short=True, rich_markup_mode=None
-            )
-            return int(
-                command.main(arguments[1:], f"logerr {info.name}", standalone_mode=False) or 0
-            )
-    return int(app(arguments, prog_name="logerr", standalone_mode=False) or 0)

@@ -1,81 +1,110 @@
-"""Runs a command: options from flags and config, the API, then the output."""
+"""Runs a command: its options from the flags and the config, then its result, then the output."""
 
 import os
 import sys
 from typing import Any
 
-from logerr_cli import api, results
 from logerr_cli.cli import streams
 from logerr_cli.cli.output import choose_format, emit, has_format, protect
 from logerr_cli.cli.progress import progress_bar
-from logerr_cli.errors import UsageError
-from logerr_cli.reading.config import find_config, read_config
-from logerr_cli.settings import (
-    COMMANDS,
-    CheckOutput,
-    CompareSettings,
-    Output,
-    RollingOutput,
-    RollingSettings,
-)
+from logerr_cli.commands.dispatch import dry_run, execute
+from logerr_cli.spec import results
+from logerr_cli.spec import settings as declared
+from logerr_cli.spec.config import find_config, read_config
+from logerr_cli.spec.errors import UsageError
 
 
 def run(name: str, flags: dict[str, Any]) -> int:
     if name == "explain":
-        output = Output(output=flags.pop("output", None), format=flags.pop("format", None))
-        emit(api.explain(**flags), output.output, choose_format(output))
-        return 0
-    files, declared = flags.pop("files"), COMMANDS[name][1]
-    if config := flags.get("config") or find_config():
-        stored = read_config(config, name)
-        if "output" in flags and has_format(flags["output"]):  # its extension is a flag too
-            stored.pop("format", None)
-        flags = stored | flags | {"config": config}
-    destination = declared(**{key: flags.pop(key, None) for key in declared.declared()})
-    read = [
-        *files,
-        *(flags[key] for key in ("truth", "lookup", "baseline", "config") if key in flags),
-    ]
-    protect([destination.output, getattr(destination, "junit", None)], read)
-    if not isinstance(destination, Output):
-        return _report(files, flags, destination.output)
-    if isinstance(destination, RollingOutput) and destination.follow:
-        from logerr_cli.cli.follow import follow
+        return _explain(flags)
+    files, (settings, destination) = flags["files"], _options(name, flags)
+    others = (getattr(settings, key, None) for key in ("truth", "lookup", "baseline", "config"))
+    protect(
+        [destination.output, getattr(destination, "junit", None)], [*files, *filter(None, others)]
+    )
+    is_gate = name == "check" or (
+        isinstance(settings, declared.CompareSettings) and settings.is_gate
+    )
+    if destination.dry_run:
+        return _dry_run(files, settings, destination, is_gate)
+    if not isinstance(destination, declared.Output):
+        return _report(files, settings, destination.output)
+    if isinstance(settings, declared.RollingSettings) and getattr(destination, "follow", False):
+        from logerr_cli.cli.follow import print_arrivals
 
-        follow(files, RollingSettings(**flags), destination)
+        print_arrivals(files, settings, destination)
         return 0
     style = choose_format(destination)
-    for_ci = isinstance(destination, CheckOutput) and (destination.junit or destination.github)
-    if for_ci and name == "compare" and not CompareSettings(**flags).is_gate:
+    if not is_gate and (
+        getattr(destination, "junit", None) or getattr(destination, "github", False)
+    ):
         hint = "Add --fail-if-worse, --tolerance or --require."
         raise UsageError("--junit and --github report on a gate, and there is none.", hint)
     with progress_bar() as bar:
-        result = getattr(api, name)(files, **flags)
-        if isinstance(destination, CheckOutput):
+        result = execute(files, settings)
+        if isinstance(result, results.GateResult) and isinstance(destination, declared.CheckOutput):
             bar.close()
             _for_ci(result, destination, style)
         emit(result, destination.output, style, bar.close)
     return 0 if result else 1
 
 
-def _report(files: list[str], options: dict[str, Any], path: str | None) -> int:
-    from logerr_cli.rendering.report import require_libraries
+def _options(name: str, flags: dict[str, Any]) -> tuple[declared.Settings, declared.Destination]:
+    if config := flags.get("config") or find_config():
+        stored = read_config(config, name)
+        if "output" in flags and has_format(flags["output"]):  # its extension is a flag too
+            stored.pop("format", None)
+        flags = stored | flags | {"config": config}
+    settings, destination = declared.COMMANDS[name]
+    return settings.from_mapping(flags), destination.from_mapping(flags)
+
+
+def _explain(flags: dict[str, Any]) -> int:
+    from logerr_cli.commands.explain import explain_miss
+
+    output, offset = (
+        declared.Output.from_mapping(flags),
+        declared.Settings.from_mapping({"offset": flags.get("offset")}).offset,
+    )
+    emit(
+        explain_miss(flags["actual"], flags["forecast"], offset),
+        output.output,
+        choose_format(output),
+    )
+    return 0
+
+
+def _dry_run(
+    files: list[str], settings: declared.Settings, destination: declared.Destination, is_gate: bool
+) -> int:
+    """Always prints, so that it cannot replace the output of a real run."""
+    if is_gate:
+        hint = "Run `logerr score --dry-run` with the same input options."
+        raise UsageError("A gate does not take --dry-run, which would exit 0 on any data.", hint)
+    if getattr(destination, "follow", False):
+        raise UsageError("--dry-run cannot follow a stream.", "Leave out --follow.")
+    asked = getattr(destination, "format", None)
+    emit(dry_run(files, settings), None, asked if asked in ("json", "markdown") else "table")
+    return 0
+
+
+def _report(files: list[str], settings: declared.Settings, path: str | None) -> int:
+    from logerr_cli.rendering.report import require_libraries, to_page
 
     if path is None:
         raise UsageError("The report needs a file to go to.", "Add -o report.html.")
     require_libraries()
     with progress_bar():
-        report = api.report(files, **options)
-        page = report.to_html()
+        report = execute(files, settings)
+        assert isinstance(report, results.Report)
+        page = to_page(report)
     with streams.writing(path) as file:
         file.write(page.encode())
-    streams.tell(
-        *(note.message for note in report.notes if note.code == "detected"), f"Wrote {path}."
-    )
+    streams.tell(*(n.message for n in report.notes if n.code == "detected"), f"Wrote {path}.")
     return 0
 
 
-def _for_ci(result: results.GateResult, output: CheckOutput, style: str) -> None:
+def _for_ci(result: results.GateResult, output: declared.CheckOutput, style: str) -> None:
     if output.junit:
         from logerr_cli.rendering.junit import to_junit
 

@@ -6,11 +6,10 @@ from contextlib import suppress
 
 import typer
 
-from logerr_cli import names
-from logerr_cli.errors import LogerrError
-from logerr_cli.options import Option
 from logerr_cli.rendering.safety import visible
-from logerr_cli.settings import Settings
+from logerr_cli.spec import names
+from logerr_cli.spec.errors import LogerrError
+from logerr_cli.spec.options import Option
 
 Completer = Callable[[typer.Context, str], list[str]]
 
@@ -19,7 +18,7 @@ def completer(name: str, declared: Option) -> Completer | None:
     def offer(ctx: typer.Context, incomplete: str) -> list[str]:
         choices: Iterable[str] = declared.choices
         if name == "sort":
-            from logerr_cli.figures import FIGURES
+            from logerr_cli.spec.figures import FIGURES
 
             choices = [*FIGURES, "key"]
         elif not choices:
@@ -36,18 +35,15 @@ def completer(name: str, declared: Option) -> Completer | None:
 
 def _columns(context: typer.Context) -> list[str]:
     """From the first file of each input on the line so far."""
-    from logerr_cli.preparing.columns import header_words
-    from logerr_cli.reading import files
+    from logerr_cli.commands.inputs import column_names
 
     given = [
         *(context.params.get("files") or context.args),
         *map(context.params.get, ("truth", "lookup")),
     ]
-    columns, settings = [], Settings()
+    columns = []
     for path in (os.path.expanduser(text) for text in given if text):
         if os.path.isfile(path) or os.path.isdir(path):
             with suppress(LogerrError):
-                columns += files.open_file(
-                    files.expand(path)[0], settings, header_words(settings)
-                ).columns
+                columns += column_names(path)
     return list(dict.fromkeys(filter(None, map(str.strip, columns))))

@@ -6,19 +6,18 @@ import polars as pl
 from rich.live import Live
 from rich.text import Text
 
-from logerr_cli.batches.schema import KEY, MODEL
 from logerr_cli.cli import streams
 from logerr_cli.cli.output import is_terminal, screen
-from logerr_cli.engines.commands.rolling import window_of
-from logerr_cli.engines.live import Follower
-from logerr_cli.errors import UsageError
+from logerr_cli.commands.follow import follow
 from logerr_cli.rendering import records, tabular, terminal
 from logerr_cli.rendering.views.rolling import live_table
 from logerr_cli.rendering.views.score import SCREENFUL
-from logerr_cli.settings import RollingOutput, RollingSettings
+from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.rows import KEY, MODEL
+from logerr_cli.spec.settings import Output, RollingSettings
 
 
-def follow(files: list[str], settings: RollingSettings, output: RollingOutput) -> None:
+def print_arrivals(files: list[str], settings: RollingSettings, output: Output) -> None:
     style = output.format or ("table" if is_terminal() else "json")
     if len(files) > 1:
         raise UsageError("--follow reads one file, or standard input.")
@@ -27,7 +26,7 @@ def follow(files: list[str], settings: RollingSettings, output: RollingOutput) -
         raise UsageError(
             "--follow prints a table to a terminal, or lines to standard output.", hint
         )
-    follower = Follower(files[0], settings, window_of(settings))
+    follower = follow(files[0], settings)
     if settings.config:
         streams.tell(f"Options came from {settings.config}.")
     try:

@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from logerr_cli.errors import LogerrError
+from logerr_cli.spec.errors import LogerrError
 
 INTERRUPTED = 130
 

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO
 
-from logerr_cli import results
 from logerr_cli.cli import streams
-from logerr_cli.errors import UsageError, listed
-from logerr_cli.reading import files, remote
-from logerr_cli.settings import Output
+from logerr_cli.commands.inputs import local_files
+from logerr_cli.spec import results
+from logerr_cli.spec.errors import UsageError, listed
+from logerr_cli.spec.settings import Output
 
 _EXTENSIONS = {
     ".json": "json",
@@ -53,9 +53,7 @@ def protect(outputs: Iterable[str | None], inputs: Sequence[str]) -> None:
         if not os.path.isfile(path):
             continue
         target = os.stat(path)
-        for name in (
-            f for given in inputs if not remote.is_url(given) for f in files.expand(given)
-        ):
+        for name in local_files(inputs):
             if os.path.samestat(target, os.fstat(0) if name == "-" else os.stat(name)):
                 raise UsageError(
                     f"{path} is an input, and will not be written over.", "Choose another name."
@@ -76,7 +74,7 @@ def screen() -> tuple[int, bool]:
 
 
 def emit(
-    result: results.Displayable,
+    result: results.Result,
     path: str | None,
     style: str,
     before_printing: Callable[[], None] = lambda: None,
@@ -95,7 +93,7 @@ def emit(
         streams.tell(*_asides(result, style))
 
 
-def _draw(result: results.Displayable, style: str, to_screen: bool) -> bytes:
+def _draw(result: results.Result, style: str, to_screen: bool) -> bytes:
     from logerr_cli.rendering import markup, terminal
 
     if style == "markdown":
@@ -105,7 +103,7 @@ def _draw(result: results.Displayable, style: str, to_screen: bool) -> bytes:
     return terminal.to_text(result, _FILE_WIDTH).encode()
 
 
-def _write(result: results.Displayable, style: str, file: IO[bytes], to_terminal: bool) -> None:
+def _write(result: results.Result, style: str, file: IO[bytes], to_terminal: bool) -> None:
     from logerr_cli.rendering import records, tabular
 
     if style == "json":

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from logerr_cli import progress
 from logerr_cli.rendering.safety import visible
+from logerr_cli.spec import progress
 
 _PATIENCE = 1.0  # seconds
 
@@ -55,9 +55,9 @@ class Bar:
 @contextmanager
 def progress_bar() -> Iterator[Bar]:
     bar = Bar()
-    token = progress.listener.set(bar.update)
+    progress.listeners.append(bar.update)
     try:
         yield bar
     finally:
-        progress.listener.reset(token)
+        progress.listeners.remove(bar.update)
         bar.close()

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from logerr_cli.errors import UsageError, redact
 from logerr_cli.rendering.safety import inert, visible
+from logerr_cli.spec.errors import UsageError, redact
 
 # Our own marks, for a terminal that is not UTF-8.
 _ASCII = str.maketrans("─│┌┐└┘┤┬–×²±•█▒▁▂▃▄▅▆▇", "-|++++++-x2~*#=_.,-~=+")

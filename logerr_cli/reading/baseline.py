@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from logerr_cli import limits
-from logerr_cli.batches.schema import key
-from logerr_cli.errors import UsageError
-from logerr_cli.results import FORMAT_VERSION, Baseline, BaselineModel
+from logerr_cli.spec import limits
+from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.results import FORMAT_VERSION, Baseline, BaselineModel
+from logerr_cli.spec.rows import key
 
 _HINT = "Make one with: logerr score FILE -o baseline.json"
 

@@ -1,31 +1,32 @@
 """Parses a block of CSV. Only one with something odd in it is read slowly."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from logerr_cli.batches.ledger import Fault, Ledger
-from logerr_cli.batches.schema import AT
-from logerr_cli.errors import DataError, counted
 from logerr_cli.reading import text
 from logerr_cli.reading.dialect import Dialect, records
 from logerr_cli.reading.source import Source, Wanted
+from logerr_cli.spec.errors import DataError, counted
+from logerr_cli.spec.findings import FAULT, Finding
+from logerr_cli.spec.rows import AT
 
 
 @dataclass(frozen=True)
 class Block:
     data: bytes  # whole records, ending in a line feed
-    line: int  # of the first, from 1
+    at: int  # of the first line
     lines: int
     is_total: bool = False
 
     @staticmethod
-    def of(data: bytes, line: int, is_total: bool = False) -> "Block":
+    def of(data: bytes, at: int, is_total: bool = False) -> "Block":
         data = text.with_line_feeds(data)
         data = data if data.endswith(b"\n") or not data else data + b"\n"
-        return Block(data, line, text.count(data, b"\n"), is_total)
+        return Block(data, at, text.count(data, b"\n"), is_total)
 
 
 @dataclass
@@ -35,14 +36,23 @@ class Parser:
     _typed: bool = True  # until a block proves to need the slower reading as text
     _narrow: bool = True  # until a block proves to need every column
 
-    def parse(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
-        frame = self._quickly(block, wanted)
+    def parse(self, block: Block, wanted: Wanted, findings: list[Finding]) -> pl.DataFrame:
+        """AT and the wanted columns. Numbers are floats if they are all plain, and else text."""
+        rows = self.parse_regular([block], wanted)
+        if rows is not None:
+            return rows
+        frame = self._carefully(block, wanted, findings)
+        return frame.select(AT, **{n: pl.col(str(i)) for n, i in wanted.positions.items()})
+
+    def parse_regular(self, blocks: Sequence[Block], wanted: Wanted) -> pl.DataFrame | None:
+        """Several blocks as one; None unless each line is a whole row or empty."""
+        lines = sum(block.lines for block in blocks)
+        frame = self._quickly(Block(b"".join(block.data for block in blocks), 0, lines), wanted)
         if frame is None:
-            frame = self._carefully(block, wanted, ledger)
-            return frame.select(AT, **{n: pl.col(str(i)) for n, i in wanted.positions.items()})
-        first = self.source.origin + block.line
-        kept = (frame[str(i)].alias(name) for name, i in wanted.positions.items())
-        rows = pl.DataFrame([pl.Series(AT, np.arange(first, first + frame.height)), *kept])
+            return None
+        places = [np.arange(block.at, block.at + block.lines) for block in blocks]
+        at = pl.Series(AT, places[0] if len(places) == 1 else np.concatenate(places))
+        rows = pl.DataFrame([at, *(frame[str(i)].alias(n) for n, i in wanted.positions.items())])
         empty = _empty_rows(frame)
         return rows if empty is None else rows.filter(~empty)
 
@@ -53,7 +63,7 @@ class Parser:
         quotes = b'"' in data and (data.startswith(b'"') or any(o in data for o in opening))
         if self.dialect.padded and b' "' in data:
             return None
-        as_text = {i for name, i in wanted.positions.items() if name not in wanted.numbers}
+        as_text = {wanted.positions[name] for name in wanted.positions.keys() - wanted.numbers}
         typed = {wanted.positions[name] for name in wanted.numbers} - as_text
         plain = self.source.mark == "." or (separator == "," and not quotes)
         if not (plain and self._typed):
@@ -75,7 +85,7 @@ class Parser:
         except pl.exceptions.PolarsError:
             if not typed:
                 return None
-            untyped = self._quickly(block, replace(wanted, numbers=frozenset()))
+            untyped = self._quickly(block, replace(wanted, numbers=()))
             self._typed = untyped is None
             return untyped
         if narrow:
@@ -95,7 +105,7 @@ class Parser:
             frame.height == block.lines
             and separators == block.lines * (self.dialect.width - 1)
             and not frame.to_series(-1).has_nulls()
-            and _empty_rows(frame) is None
+            and (frame.to_series(-1).dtype != pl.String or _empty_rows(frame) is None)
         )
 
     def _is_whole(self, frame: pl.DataFrame, data: bytes, quotes: bool) -> bool:
@@ -116,11 +126,11 @@ class Parser:
         short = np.diff(np.searchsorted(marks, ends), prepend=0) != expected
         return not any(column.count() for column in frame.filter(short))
 
-    def _carefully(self, block: Block, wanted: Wanted, ledger: Ledger) -> pl.DataFrame:
+    def _carefully(self, block: Block, wanted: Wanted, findings: list[Finding]) -> pl.DataFrame:
         try:
             lines = io.StringIO(block.data.decode(), newline="\n").readlines()
         except UnicodeDecodeError as error:
-            line = block.line + block.data.count(b"\n", 0, error.start)
+            line = block.at - self.source.origin + block.data.count(b"\n", 0, error.start)
             raise DataError(
                 f"{self.source.name}, line {line} is not UTF-8.", text.ENCODING_HINT
             ) from None
@@ -139,18 +149,20 @@ class Parser:
             merged = len(own) > 1 < fields and all(t.count(separator) == fields for t in own)
             if len(cells) == width and not merged and not "".join(cells[named:]).strip():
                 rows.append(cells)
-                places.append(self.source.origin + block.line + record.line)
+                places.append(block.at + record.line)
             else:
                 ragged.append(record)
         if ragged:
-            ledger.add(
-                Fault(
-                    self.source.origin + block.line + ragged[0].line,
+            first = ragged[0].line
+            findings.append(
+                Finding(
+                    FAULT,
+                    len(ragged),
                     f"does not have the {counted(width, 'field')} of the other rows",
-                    "Look for a stray quote, an unquoted separator or a missing field; or name "
-                    "the header with --header-row.",
-                    value=lines[ragged[0].line].strip(),
-                    count=len(ragged),
+                    at=block.at + first,
+                    examples=(lines[first].strip(),),
+                    hint="Look for a stray quote, an unquoted separator or a missing field; or "
+                    "name the header with --header-row.",
                 )
             )
         used = set(wanted.positions.values())

@@ -1,22 +1,22 @@
 """Parquet files and data frames: input that Polars can scan as it is."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import accumulate
+from typing import Self
 
-import numpy as np
 import polars as pl
 
-from logerr_cli.batches.ledger import Ledger
-from logerr_cli.batches.schema import AT, ROWS, ColumnKind, Slice
-from logerr_cli.errors import DataError, quoted
-from logerr_cli.reading.source import Chunk, Copy, Source, Wanted, kind_of
-from logerr_cli.settings import Settings
+from logerr_cli.reading.batches import NO_FINDING, each_batch
+from logerr_cli.reading.source import Source, Wanted, kind_of
+from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.rows import AT
+from logerr_cli.spec.tables import ColumnKind, RowRange
 
-# Keys that Polars numbers as it reads take a quarter of the memory. Past this many, it is slow.
-_CODED, _FEW_KEYS = pl.Categorical("logerr"), 100_000
+_MOST_ROWS = 1 << 20  # of a file that is scanned with others: Polars counts rows in 32 bits
+_MOST_KIN = 4000
 
 
 @contextmanager
@@ -29,6 +29,10 @@ def unreadable(name: str) -> Iterator[None]:
         raise DataError(f"{name} cannot be read: {cause}", hint) from None
 
 
+def scan_parquet(paths: list[str]) -> pl.LazyFrame:
+    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+
+
 def _is_opaque(stored: pl.DataType) -> bool:
     """Extension types too: a pandas Period is stored as a count that means nothing alone."""
     return stored.is_nested() or isinstance(stored, pl.Object | pl.BaseExtension)
@@ -36,19 +40,25 @@ def _is_opaque(stored: pl.DataType) -> bool:
 
 @dataclass(eq=False, kw_only=True)
 class Columnar(Source):
-    scan: pl.LazyFrame
-    in_memory: bool = False
-    # Slices read on their own take half the memory of Polars' stream, which reads far ahead.
-    seekable: bool = False
+    path: str | None  # None for a frame
+    open: Callable[[list[str]], pl.LazyFrame]  # scans several paths as one
+    format: str = "Parquet"
 
     def __post_init__(self) -> None:
         with unreadable(self.name):
-            schema = self.scan.collect_schema()
-            self._rows = int(self.scan.select(pl.len()).collect().item())
+            whole = self._whole
+            schema = whole.collect_schema()
+            self.rows = int(whole.select(pl.len()).collect().item())
         self.set_columns(schema.names())
         self._types = schema.dtypes()
-        self.batches = self._rows / ROWS
-        self._has_few_keys = self._rows > ROWS  # until a batch shows otherwise
+
+    @property
+    def _whole(self) -> pl.LazyFrame:
+        return self.open([self.path or ""])
+
+    @property
+    def is_shared(self) -> bool:
+        return self.path is not None and self.copy is None
 
     def kind(self, position: int) -> ColumnKind:
         stored = self._types[position]
@@ -65,61 +75,67 @@ class Columnar(Source):
     @cached_property
     def _head(self) -> pl.DataFrame:
         with unreadable(self.name):
-            return self.scan.head(100).collect()
+            return self._whole.head(100).collect()
 
-    def slices(self, rows: int) -> list[Slice | None]:
-        return [(start, min(rows, self._rows - start)) for start in range(0, self._rows, rows)]
-
-    def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
-        start, length = rows or (0, self._rows)
-        if self.seekable or self._rows <= ROWS:
-            step = ROWS * (2 if len(wanted.positions) <= 2 else 1)  # each read has a fixed cost
-            for first in range(start, start + length, step):
-                size = min(step, start + length - first)
-                scan = self._select(wanted).slice(first, size)
-                yield Chunk(size / ROWS, partial(self._load, scan, first))
-            return
+    def require_intact(self) -> None:
         with unreadable(self.name):
-            for frame in self._select(wanted).slice(start, length).collect_batches(chunk_size=ROWS):
-                yield Chunk(frame.height / ROWS, partial(self._load, frame, start))
-                start += frame.height
+            self._whole.map_batches(pl.DataFrame.clear, streamable=True).collect()
 
-    def _select(self, wanted: Wanted) -> pl.LazyFrame:
-        columns = [self._column(name, wanted).alias(name) for name in wanted.positions]
-        return self.scan.select(columns or pl.nth(0).is_null())
+    def ranges(self, rows: int) -> list[RowRange | None]:
+        if self.rows <= rows:
+            return [None]
+        return [(start, min(rows, self.rows - start)) for start in range(0, self.rows, rows)]
+
+    def _holds_text(self, wanted: Wanted) -> bool:
+        stored = (self._types[wanted.positions[name]] for name in wanted.numbers)
+        return not all(kind.is_numeric() or kind == pl.Null for kind in stored)
+
+    def kinship(self, wanted: Wanted) -> Hashable:
+        if self.path is None or self.rows > _MOST_ROWS or self._holds_text(wanted):
+            return self
+        return self.open, self.number // _MOST_KIN, *self.columns, *self._types
+
+    @classmethod
+    def scan(cls, kin: Sequence[Self], wanted: Wanted, rows: RowRange | None) -> pl.LazyFrame:
+        first, start = kin[0], rows[0] if rows else 0
+        stored = first.open([file.path or "" for file in kin])
+        stored = stored.slice(*rows) if rows else stored
+        columns = stored.select(
+            [first._column(name, wanted) for name in wanted.positions]
+            or pl.nth(0).is_null().alias("none")
+        )
+        row = pl.col(AT).cast(pl.Int64) + start
+        firsts = [0, *accumulate(file.rows for file in kin[:-1])]
+        shifts = [file.origin + 1 - before for file, before in zip(kin, firsts, strict=True)]
+        shift = pl.lit(shifts[0], pl.Int64)
+        if len(kin) > 1:
+            file = row.map_batches(
+                lambda rows: pl.Series(shifts).gather(
+                    pl.Series(firsts).search_sorted(rows, "right") - 1
+                ),
+                pl.Int64,
+                is_elementwise=True,
+            )
+            shift = file
+        found = columns.with_row_index(AT).select(row + shift, *wanted.positions, NO_FINDING)
+        if first._holds_text(wanted):
+            return each_batch(found, lambda batch, _: first.read_numbers(batch, wanted))
+        return found
+
+    def look_ahead(self, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+        with unreadable(self.name):
+            yield from self.scan([self], Wanted(positions), None).collect_batches()
 
     def _column(self, name: str, wanted: Wanted) -> pl.Expr:
         position = wanted.positions[name]
-        stored = self._types[position]
+        stored, column = self._types[position], pl.nth(position).alias(name)
         if _is_opaque(stored):
             raise DataError(
                 f"{self.name}: column {quoted(self.columns[position])} holds {stored}.",
                 "Convert it to numbers, text or times.",
             )
-        if name in wanted.numbers and stored.is_numeric():
-            return pl.nth(position).cast(pl.Float64)
-        if name in wanted.groups and stored == pl.String and self._has_few_keys:
-            return pl.nth(position).cast(_CODED)
+        if name in wanted.numbers and (stored.is_numeric() or stored == pl.Null):
+            return column.cast(pl.Float64)
         # Old writers store text as bytes.
-        return pl.nth(position).cast(pl.String) if stored == pl.Binary else pl.nth(position)
-
-    def _load(self, rows: pl.LazyFrame | pl.DataFrame, start: int) -> pl.DataFrame:
-        with unreadable(self.name):
-            frame = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
-        codes = (column.to_physical() for column in frame if column.dtype == _CODED)
-        if any((column > _FEW_KEYS).any() for column in codes):
-            self._has_few_keys = False
-        first = self.origin + start + 1
-        return frame.hstack([pl.Series(AT, np.arange(first, first + frame.height))])
-
-
-def open_parquet(path: str, name: str, settings: Settings, copy: Copy | None) -> Columnar:
-    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    source = Columnar(name=name, settings=settings, scan=scan, copy=copy)
-    with open(path, "rb") as file:
-        file.seek(-8, os.SEEK_END)
-        footer = int.from_bytes(file.read(4), "little")
-    # Every slice would read a huge row group again. Polars does not count row groups for us,
-    # but each takes some 60 bytes a column in the footer.
-    source.seekable = source.batches * 60 * len(source.columns) < 4 * footer
-    return source
+        is_text = stored in (pl.Binary, pl.Null, pl.Categorical, pl.Enum)
+        return column.cast(pl.String) if is_text else column

@@ -4,12 +4,12 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from logerr_cli import names
-from logerr_cli.errors import DataError, UsageError, quoted
 from logerr_cli.reading.numbers import looks_numeric
+from logerr_cli.spec import names
+from logerr_cli.spec.errors import DataError, UsageError, quoted
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
 _SAMPLE_LINES = 100
@@ -35,6 +35,17 @@ class Dialect:
     sample: list[list[str]]
     named: int  # wanted columns in the header
     padded: bool  # spaces come between separators and quotes
+    opening: bytes  # the text up to the first row
+
+    def fitted_to(self, head: bytes) -> "Dialect | None":
+        """The dialect of a file that opens alike, without the cost of a search."""
+        if not (self.named and self.opening.endswith(b"\n") and head.startswith(self.opening)):
+            return None
+        first = head[self.start : head.find(b"\n", self.start)].decode(errors="replace")
+        cells = first.split(self.separator)
+        if len(cells) != self.width or '"' in first or self.padded:
+            return None
+        return replace(self, sample=[cells])
 
 
 def records(lines: list[str], separator: str) -> Iterator[Record]:
@@ -92,7 +103,14 @@ def find_dialect(
     (named, *_), mark, header, body = max(choices, key=lambda choice: choice[0])
     start = sum(map(len, raw[: header.end]))
     return Dialect(
-        mark, header, _width(header.cells, body), start, body, named, f'{mark} "' in joined
+        mark,
+        header,
+        _width(header.cells, body),
+        start,
+        body,
+        named,
+        f'{mark} "' in joined,
+        head[:start],
     )
 
 

@@ -6,12 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from logerr_cli import names
-from logerr_cli.batches.grouping import Floats
 from logerr_cli.reading import text
 from logerr_cli.reading.dialect import Dialect, Record, records
 from logerr_cli.reading.numbers import looks_numeric
 from logerr_cli.reading.times import looks_dated
+from logerr_cli.spec import names
 
 # Generous, because the row must also hold the sums.
 _TOTAL = re.compile(r"\b(total[es]?|totaal|sum(me?a|me)?|(ins)?gesamt\w*|итого|合[计計])\b")
@@ -80,7 +79,7 @@ def _could_be_value(cell: str) -> bool:
     return has_digit or cell in names.MISSING or cell.startswith("#") or cell.endswith(("-", "inf"))
 
 
-def is_sum(stated: Floats, found: Floats) -> bool:
+def is_sum(stated: np.ndarray, found: np.ndarray) -> bool:
     """Whether most of the filled cells hold their column's sum, give or take rounding."""
     close = np.abs(found - stated) <= 1e-3 * np.abs(found) + 0.5 * (stated % 1 == 0)
     return bool(found.any() and 2 * close[stated != 0].sum() > np.count_nonzero(stated))

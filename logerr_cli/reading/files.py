@@ -6,23 +6,22 @@ import re
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from functools import partial
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
 
-from logerr_cli import names
-from logerr_cli.batches.parallel import results
-from logerr_cli.errors import DataError, UsageError, redact
 from logerr_cli.reading import folders, remote
-from logerr_cli.reading.columnar import Columnar, open_parquet
+from logerr_cli.reading.columnar import Columnar, scan_parquet
 from logerr_cli.reading.delimited import Delimited
-from logerr_cli.reading.source import Copy, Source
-from logerr_cli.settings import Settings
+from logerr_cli.reading.source import Source
+from logerr_cli.spec import names
+from logerr_cli.spec.errors import DataError, UsageError, redact
+from logerr_cli.spec.scratch import Scratch
+from logerr_cli.spec.settings import Settings
 
 STDIN = "standard input"
 
@@ -76,33 +75,26 @@ def _refuse_parts_of_tables(paths: Iterable[str]) -> None:
         folders.refuse_table_formats(str(folder), filter(os.path.exists, logs))
 
 
-def paths_of(
-    data: Any, without: Iterable[str] = (), passed_over: list[str] | None = None
-) -> list[str] | None:
-    """Each file once; None for a frame. `without` keeps a truth file out of its own folder."""
+def named_paths(data: Any) -> list[str]:
     arguments = data if isinstance(data, list | tuple) else [data]
-    if not all(isinstance(argument, str | os.PathLike) for argument in arguments):
-        return None
-    named = list(map(os.fspath, arguments))
+    return [os.fspath(given) for given in arguments if isinstance(given, str | os.PathLike)]
+
+
+def paths_of(data: Any, without: Iterable[str], passed_over: list[str]) -> list[str]:
+    """Each file once; none for a frame. `without` keeps a truth file out of its own folder."""
+    named = named_paths(data)
+    if len(named) < (len(data) if isinstance(data, list | tuple) else 1):
+        return []
     others = set(map(os.path.realpath, without))
     unique: dict[str, str] = {}
     for path in (path for argument in named for path in expand(argument, passed_over)):
-        if path in named or os.path.realpath(path) not in others:
-            unique.setdefault(os.path.realpath(path), path)
+        if (real := os.path.realpath(path)) not in others or path in named:
+            unique.setdefault(real, path)
     if not unique:
         raise UsageError("There is no file to read.")
     if len(unique) > 1 or named != list(unique.values()):
         _refuse_parts_of_tables(path for path in unique if path.endswith(".parquet"))
     return list(unique.values())
-
-
-def open_all(paths: Sequence[str], open_one: Callable[[str], Source]) -> list[Source]:
-    if any(map(remote.is_url, paths)):  # each costs a round trip
-        sources = list(results((partial(open_one, path) for path in paths), threads=16))
-    else:
-        sources = list(map(open_one, paths))
-    label_paths(sources)
-    return sources
 
 
 def label_paths(sources: Sequence[Source]) -> None:
@@ -118,33 +110,46 @@ def label_paths(sources: Sequence[Source]) -> None:
         source.constants[names.FOLDER] = PurePath(os.path.abspath(path)).parent.name
 
 
-def open_file(path: str, settings: Settings, words: frozenset[str]) -> Source:
-    """The content decides the format."""
-    if remote.is_url(path):
-        return remote.open_url(path, settings, words)
+def open_file(
+    settings: Settings, words: frozenset[str], path: str, previous: Source | None
+) -> Source:
+    """The content decides the format. `words` are those that a header may hold."""
     name, copy = STDIN if path == "-" else redact(path), None
+    if remote.is_url(path):
+        if not remote.is_web(path) and path.endswith((".parquet", ".pq")):
+            return Columnar(name=name, settings=settings, path=path, open=remote.scan_parquet)
+        copy = remote.download(path)
     try:
-        if path == "-" or not os.path.isfile(path):  # a pipe cannot be read twice
-            if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
-                raise UsageError("Nothing is piped to standard input.", "Pipe a file, or name one.")
-            copy = Copy()
-            with (
-                open(copy.path, "wb") as file,
-                nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
-            ):
-                shutil.copyfileobj(pipe, file, 1 << 20)
-        path = copy.path if copy else os.path.abspath(path)
+        if copy is None and (path == "-" or not os.path.isfile(path)):
+            copy = _copy_of_pipe(path)
+        path = copy.file if copy else os.path.abspath(path)
         with open(path, "rb") as start:
             magic = start.read(4)
     except OSError as error:
         raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
     if magic == b"PAR1":
-        return open_parquet(path, name, settings, copy)
+        return Columnar(name=name, settings=settings, path=path, open=scan_parquet, copy=copy)
     if magic == b"PK\3\4":
         from logerr_cli.reading.workbook import open_workbook
 
         return open_workbook(path, name, settings, words)
-    return Delimited(name=name, settings=settings, path=path, copy=copy, header_words=words)
+    neighbour = previous.dialect if isinstance(previous, Delimited) else None
+    return Delimited(
+        name=name, settings=settings, path=path, copy=copy, header_words=words, neighbour=neighbour
+    )
+
+
+def _copy_of_pipe(path: str) -> Scratch:
+    """A pipe cannot be read twice."""
+    if path == "-" and sys.stdin.isatty():
+        raise UsageError("Nothing is piped to standard input.", "Pipe a file, or name one.")
+    copy = Scratch()
+    with (
+        open(copy.file, "wb") as file,
+        nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
+    ):
+        shutil.copyfileobj(pipe, file, 1 << 20)
+    return copy
 
 
 def open_frame(data: Any, settings: Settings) -> Source:
@@ -160,7 +165,7 @@ def open_frame(data: Any, settings: Settings) -> Source:
         raise
     except (pl.exceptions.PolarsError, TypeError, ValueError, ImportError) as error:
         raise DataError(f"The frame cannot be read: {error}") from None
-    source = Columnar(name="the frame", settings=settings, scan=data.lazy(), in_memory=True)
-    source.seekable = isinstance(data, pl.DataFrame)
-    source.constants = {names.FILE: None, names.FOLDER: None}
-    return source
+    frame = data.lazy()
+    return Columnar(
+        name="the frame", format="A frame", settings=settings, path=None, open=lambda _: frame
+    )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from logerr_cli.errors import DataError
+from logerr_cli.spec.errors import DataError
 
 _DATA = (".csv", ".tsv", ".gz", ".zst", ".parquet", ".xlsx")
 # What a folder of forecasts holds beside them.

@@ -10,11 +10,11 @@ from itertools import chain
 from queue import Queue
 from threading import Thread
 
-from logerr_cli.errors import DataError, UsageError
 from logerr_cli.reading import text
 from logerr_cli.reading.blocks import Block
 from logerr_cli.reading.delimited import Delimited
 from logerr_cli.reading.dialect import find_dialect
+from logerr_cli.spec.errors import DataError, UsageError
 
 _POLL_SECONDS = 0.01
 _PIECE = 1 << 16  # bytes
@@ -90,7 +90,7 @@ class Live(Delimited):
     def head(self) -> bytes:
         """Wait for a header and a row below it."""
         self._pieces = self.decoder.decode(arrivals(self.path, self.name))
-        self.batches = 1
+        self._is_short = False
         for piece in self._pieces:
             self._data += piece
             text.check_lines(self._data, self.name)
@@ -108,7 +108,9 @@ class Live(Delimited):
         return self._data
 
     def _blocks(self) -> Iterator[Block]:
-        return iter([self._block] if self._block else [])
+        """Until it is followed, those that came with the header."""
+        first = self._data[self.dialect.start :], self.dialect.header.end + 1
+        return iter([self._block or self.cut(*first)[0]])
 
     def follow(self) -> Iterator[None]:
         """Advance to each new block in turn."""

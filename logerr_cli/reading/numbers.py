@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from logerr_cli import names
+from logerr_cli.spec import names
 
 _CODES = "AUD|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HUF|INR|JPY|NOK|PLN|SEK|USD"
 _CURRENCY = rf"(?:[A-Z]{{1,2}}\$|[$¢-¥₠-₿]|{_CODES}|Fr\.|Rs\.?|kr\.?|zł|Kč)"

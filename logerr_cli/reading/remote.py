@@ -1,29 +1,42 @@
-"""Files behind a URL, read through Polars with the credentials of the environment."""
+"""Files behind a URL: in a bucket, or on a web server."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import unquote
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
 import polars as pl
-from polars.io._expand_paths import _expand_paths  # Polars has no public way to list a prefix
 
-from logerr_cli.errors import DataError, UsageError, redact
-from logerr_cli.reading.columnar import Columnar
-from logerr_cli.reading.delimited import Delimited
-from logerr_cli.reading.source import Copy, Source
-from logerr_cli.settings import Settings
+from logerr_cli.spec.errors import UsageError, redact
+from logerr_cli.spec.scratch import Scratch
+
+if TYPE_CHECKING:
+    from obstore.store import ObjectStore
+
+PATIENCE = 30  # seconds without an answer
 
 
 def is_url(path: str) -> bool:
     return bool(re.match(r"[a-z][a-z0-9]+://", path))
 
 
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
 @contextmanager
 def _reaching(url: str) -> Iterator[None]:
+    from http.client import HTTPException
+
+    from botocore.exceptions import BotoCoreError, ClientError
+    from obstore.exceptions import BaseError
+
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (BaseError, BotoCoreError, ClientError, HTTPException, OSError, ValueError) as error:
         cause = str(error).split("\n")[0]
         # The cause may quote parts of the URL on their own.
         for secret in set(re.split(r"[/:@?&]", url)) - set(re.split(r"[/:@?&]", redact(url))):
@@ -32,8 +45,38 @@ def _reaching(url: str) -> Iterator[None]:
         raise UsageError(f"{url} cannot be read: {cause}", hint) from None
 
 
+def _bucket(url: str) -> tuple["ObjectStore", str, str]:
+    """The store, its URL and the key within it."""
+    from obstore.store import from_url
+
+    scheme, _, rest = url.partition("://")
+    bucket, _, key = rest.partition("/")
+    options: dict[str, Any] = {"retry_config": {"max_retries": 2}}
+    if scheme in ("s3", "s3a"):
+        options |= _aws_options()
+    store = from_url(f"{scheme}://{bucket}", **options)
+    return store, f"{scheme}://{bucket}/", key
+
+
+def _aws_options() -> dict[str, Any]:
+    """The credentials, region and endpoint that AWS's own SDK finds, as for AWS_PROFILE."""
+    import boto3
+    from obstore.auth.boto3 import Boto3CredentialProvider
+
+    session = boto3.Session()
+    endpoint = session.client("s3").meta.endpoint_url
+    client = {
+        "allow_http": endpoint.startswith("http:"),
+        "read_timeout": f"{PATIENCE}s",
+        "timeout": "1d",
+    }
+    options = {"client_options": client, "credential_provider": Boto3CredentialProvider(session)}
+    return options if endpoint.endswith(".amazonaws.com") else options | {"endpoint": endpoint}
+
+
 def list_files(url: str) -> list[str]:
-    if url.startswith("http"):
+    """The file of that name, the files below it, or those that it matches as a glob."""
+    if is_web(url):
         return [url]
     if redact(url) != url and not url.startswith(("az", "abfs")):
         raise UsageError(
@@ -41,26 +84,50 @@ def list_files(url: str) -> list[str]:
             "Put credentials in the environment, such as AWS_ACCESS_KEY_ID.",
         )
     with _reaching(url):
-        # A name without a slash at its end may be a folder or a file.
-        for pattern in [url] if "*" in url else [url.rstrip("/") + "/**/*", url]:
-            found = _expand_paths(pattern).collect().to_series()
-            if len(found):
-                break
-    return sorted(found)
+        store, root, pattern = _bucket(url)
+        folder = re.split(r"[^/]*[*?[]", pattern)[0].rstrip("/")
+        keys = [item["path"] for chunk in store.list(folder or None) for item in chunk]
+        if pattern in keys or not keys:
+            store.head(pattern)
+            return [url]
+    parts = [part for part in pattern.split("/") if part]
+    return sorted(root + key for key in keys if _matches(key.split("/"), parts))
 
 
-def open_url(url: str, settings: Settings, words: frozenset[str]) -> Source:
-    name = redact(url)
-    scan = pl.scan_parquet(url, glob=False, hive_partitioning=False)
-    with _reaching(url):
-        try:
-            scan.collect_schema()
-        except pl.exceptions.ComputeError as error:
-            if name.endswith(".parquet"):
-                raise DataError(f"{name} is cut off or damaged: {error}") from None
-        else:
-            return Columnar(name=name, settings=settings, scan=scan)
-        copy = Copy()
-        lines = pl.scan_lines(url, glob=False)
-        lines.sink_csv(copy.path, include_header=False, quote_style="never")
-    return Delimited(name=name, settings=settings, path=copy.path, copy=copy, header_words=words)
+def _matches(path: list[str], pattern: list[str]) -> bool:
+    """As in a local glob, only `**` spans folders, and a folder brings its files."""
+    if not path or not pattern:
+        return not pattern
+    if pattern[0] == "**":
+        return _matches(path, pattern[1:]) or _matches(path[1:], pattern)
+    is_alike = path[0] == pattern[0] or fnmatchcase(path[0], pattern[0])
+    return is_alike and _matches(path[1:], pattern[1:])
+
+
+def scan_parquet(urls: list[str]) -> pl.LazyFrame:
+    """Parquet in a bucket is read in place."""
+    aws = pl.CredentialProviderAWS() if urls[0].startswith("s3") else None
+    return pl.scan_parquet(
+        urls, glob=False, hive_partitioning=False, credential_provider=aws or "auto"
+    )
+
+
+def download(url: str) -> Scratch:
+    from urllib.request import HTTPBasicAuthHandler, HTTPPasswordMgrWithPriorAuth, build_opener
+
+    copy = Scratch()
+    with _reaching(url), open(copy.file, "wb") as file:
+        if not is_web(url):
+            store, _, key = _bucket(url)
+            file.writelines(store.get(key))
+            return copy
+        parts, passwords = urlsplit(url), HTTPPasswordMgrWithPriorAuth()
+        bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        if parts.username:
+            user, password = unquote(parts.username), unquote(parts.password or "")
+            passwords.add_password(None, bare, user, password, is_authenticated=True)
+        with build_opener(HTTPBasicAuthHandler(passwords)).open(bare, timeout=PATIENCE) as response:
+            shutil.copyfileobj(response, file, 1 << 20)
+            if response.length:
+                raise OSError("the download was cut short")
+    return copy

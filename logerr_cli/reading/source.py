@@ -1,35 +1,28 @@
 """One file or frame, whatever its format."""
 
-import os
-import tempfile
-import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
 
 import polars as pl
 
-from logerr_cli import limits, names
-from logerr_cli.batches.ledger import Ledger, Place
-from logerr_cli.batches.schema import AT, UNREADABLE, ColumnKind, Slice, Task
-from logerr_cli.errors import DataError, quoted
 from logerr_cli.reading import numbers, times
-from logerr_cli.settings import Settings
-
-
-@dataclass(frozen=True)
-class Chunk:
-    batches: float  # its size, in full batches
-    load: Task[pl.DataFrame]
+from logerr_cli.spec import limits, names
+from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.rows import AT, LINE_BITS, UNREADABLE, UNREADABLE_IN
+from logerr_cli.spec.scratch import Scratch
+from logerr_cli.spec.settings import Settings
+from logerr_cli.spec.tables import ColumnKind, RowRange
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """Columns to read, by position, under the names that they get."""
+    """The columns to read."""
 
-    positions: Mapping[str, int]
-    numbers: frozenset[str] = frozenset()
-    groups: frozenset[str] = frozenset()  # text keys that may come as a Categorical
+    positions: Mapping[str, int]  # internal name -> position in the file
+    numbers: Sequence[str] = ()  # those that are to be floats
 
 
 @dataclass(eq=False, kw_only=True)
@@ -37,37 +30,62 @@ class Source(ABC):
     name: str
     settings: Settings
     columns: list[str] = field(default_factory=list)
-    positions: dict[str, list[int]] = field(default_factory=dict)  # by folded name
+    format: str = ""
     unit: str = "row"
-    origin: int = 0  # AT of the line before the first
-    constants: dict[str, str | None] = field(default_factory=dict)  # from the path
-    batches: float = 0  # estimated size
-    copy: "Copy | None" = None
+    number: int = 0  # among all the files of a run
+    constants: dict[str, str | None] = field(default_factory=dict)  # columns that its path holds
+    rows: int = 0  # an estimate, for text
+    copy: Scratch | None = None  # where a pipe or a download is kept
     mark: str | None = None  # the decimal mark, once known
     endless: bool = False  # a look ahead sees only what has arrived
 
     @abstractmethod
-    def chunks(self, wanted: Wanted, ledger: Ledger, rows: Slice | None = None) -> Iterator[Chunk]:
-        """The wanted columns as stored, with AT."""
+    def kinship(self, wanted: Wanted) -> Hashable:
+        """Equal for files that can be scanned as one."""
+
+    @classmethod
+    @abstractmethod
+    def scan(cls, kin: Sequence[Self], wanted: Wanted, rows: RowRange | None) -> pl.LazyFrame:
+        """AT, the numbers as floats and the other columns as stored, and any findings."""
+
+    @abstractmethod
+    def look_ahead(self, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+        """AT and some columns as stored, for a question that the probe could not answer."""
 
     @abstractmethod
     def kind(self, position: int) -> ColumnKind: ...
 
     @property
-    def is_empty(self) -> bool:
-        return not self.batches
+    def origin(self) -> int:
+        """AT of the line before the first."""
+        return self.number << LINE_BITS
 
-    def slices(self, rows: int) -> list[Slice | None]:
+    @property
+    def is_empty(self) -> bool:
+        return not self.rows
+
+    @property
+    def is_shared(self) -> bool:
+        return self.copy is None
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        """By folded name."""
+        found: dict[str, list[int]] = {}
+        for position, name in enumerate(self.columns):
+            found.setdefault(names.fold(name), []).append(position)
+        return found
+
+    def ranges(self, rows: int) -> list[RowRange | None]:
         """Pieces that can be read on their own."""
         return [None]
 
-    def quirks(self) -> list[str]:
-        """How the file differs from plain UTF-8 CSV."""
-        return ["decimal commas"] if self.mark == "," else []
+    @abstractmethod
+    def require_intact(self) -> None:
+        """Raises an error that names the file, if Polars cannot decode it."""
 
-    def scratch(self) -> Ledger:
-        """A ledger for a look ahead, whose findings the main pass will make again."""
-        return Ledger([Place(self.name, self.unit)])
+    def quirks(self) -> list[str]:
+        return ["decimal commas"] if self.mark == "," else []
 
     def set_columns(self, columns: list[str]) -> None:
         if len(columns) > limits.COLUMNS:
@@ -76,30 +94,16 @@ class Source(ABC):
                 "Save it with a row per step, or split it.",
             )
         self.columns = columns
-        for position, name in enumerate(columns):
-            self.positions.setdefault(names.fold(name), []).append(position)
 
-    def read_numbers(self, frame: pl.DataFrame, wanted: Wanted) -> pl.DataFrame:
-        """Number columns as floats. Text that is no number moves to an UNREADABLE column."""
-        changed = []
-        sentinels = numbers.missing_numbers(self.settings.na)
+    def read_numbers(self, batch: pl.DataFrame, wanted: Wanted) -> pl.DataFrame:
+        """Number columns as floats. Text that is no number moves to UNREADABLE."""
+        parsed, odd = [], []
         for name in wanted.numbers:
-            stored = frame[name]
-            if stored.dtype == pl.Float64 and not sentinels:
-                continue
-            if stored.dtype.is_numeric() or stored.dtype == pl.Null:
-                values = stored.cast(pl.Float64)
-            else:
+            if (stored := batch[name]).dtype != pl.Float64:
                 text = stored.cast(pl.String)
-                values = numbers.parse(text, self.mark_for(text, wanted))
-                if values.null_count() > text.null_count():
-                    odd = text.set(values.is_not_null(), None)
-                    odd = odd.set(numbers.is_missing(odd, self.settings.na), None)
-                    changed += [odd.alias(UNREADABLE + name)] if odd.count() else []
-            if sentinels:
-                values = values.set(values.is_in(sentinels).fill_null(False), None)
-            changed.append(values.alias(name))
-        return frame.with_columns(changed) if changed else frame
+                parsed.append(numbers.parse(text, self.mark_for(text, wanted)).alias(name))
+                odd.append(unparsed(text, parsed[-1], self.settings.na))
+        return with_unreadable(batch.with_columns(parsed) if parsed else batch, odd)
 
     def mark_for(self, text: pl.Series, wanted: Wanted) -> str:
         """The decimal mark, which is not looked for until some value has one."""
@@ -108,13 +112,12 @@ class Source(ABC):
         return self.mark or "."
 
     def find_mark(self, wanted: Wanted) -> str:
-        """Read on until a value shows whether the point or the comma is the decimal mark."""
+        """Reads on until a value shows whether the point or the comma is the decimal mark."""
         if self.settings.decimal:
             return self.settings.decimal
         doubt = None
-        for frame in self.look_ahead(wanted):
-            cells = frame.select(AT, *(n for n in wanted.numbers if frame[n].dtype == pl.String))
-            cells = cells.unpivot(index=AT)
+        for batch in self.look_ahead({name: wanted.positions[name] for name in wanted.numbers}):
+            cells = batch.select(AT, pl.col(pl.String)).unpivot(index=AT)
             cells = cells.filter(numbers.has_marks(cells["value"].cast(pl.String)))
             # The first few nearly always settle it.
             for some in (cells.head(200), cells) if cells.height else ():
@@ -133,26 +136,37 @@ class Source(ABC):
             "Name the decimal mark: --decimal . or --decimal ,",
         )
 
-    def look_ahead(self, wanted: Wanted) -> Iterator[pl.DataFrame]:
-        text = Wanted({name: wanted.positions[name] for name in wanted.numbers})
-        return (chunk.load() for chunk in self.chunks(text, self.scratch()))
+
+def unparsed(text: pl.Series, parsed: pl.Series, na: Iterable[str]) -> pl.Series:
+    """The texts that gave no value, and do not stand for a missing one."""
+    if parsed.null_count() == text.null_count():
+        return text.clear(len(text))
+    odd = text.set(parsed.is_not_null(), None)
+    return odd.set(numbers.is_missing(odd, na), None)
+
+
+def with_unreadable(batch: pl.DataFrame, odd: Iterable[pl.Series]) -> pl.DataFrame:
+    """Notes each row's first unreadable text. Each of `odd` is named for its field."""
+    if UNREADABLE not in batch:
+        batch = batch.with_columns(
+            pl.lit(None, pl.String).alias(n) for n in (UNREADABLE, UNREADABLE_IN)
+        )
+    for text in filter(pl.Series.count, odd):
+        field = pl.when(text.is_not_null()).then(pl.lit(text.name))
+        batch = batch.with_columns(
+            pl.col(UNREADABLE).fill_null(pl.lit(text)), pl.col(UNREADABLE_IN).fill_null(field)
+        )
+    return batch
 
 
 def kind_of(sample: list[str], na: Iterable[str] = ()) -> ColumnKind:
     """By majority, so that a typo is reported and does not hide its column."""
     missing = names.MISSING.union(map(names.fold, na))
     given = [text for text in sample if names.fold(text) not in missing]
-    if 2 * sum(map(times.looks_dated, given)) > len(given):
-        return "date"
     if given and all(text.strip().removeprefix("-").isdecimal() for text in given):
         return "digits"
-    return "number" if 2 * sum(map(numbers.looks_numeric, given)) >= len(given) else "text"
-
-
-class Copy:
-    """A temporary file, removed with its source or at exit."""
-
-    def __init__(self) -> None:
-        descriptor, self.path = tempfile.mkstemp(prefix="logerr-")
-        os.close(descriptor)
-        weakref.finalize(self, os.unlink, self.path)
+    if 2 * sum(map(numbers.looks_numeric, given)) >= len(given) and not any(
+        map(times.looks_dated, given[:3])
+    ):
+        return "number"
+    return "date" if 2 * sum(map(times.looks_dated, given)) > len(given) else "text"

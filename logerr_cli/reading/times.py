@@ -7,11 +7,10 @@ from functools import cached_property
 
 import polars as pl
 
-from logerr_cli.batches.grouping import per_distinct
-from logerr_cli.batches.labels import as_text
-from logerr_cli.batches.schema import FieldKind
-from logerr_cli.batches.spans import all_midnight
-from logerr_cli.errors import DataError, UsageError, quoted
+from logerr_cli.spec.errors import DataError, UsageError, quoted
+from logerr_cli.spec.labels import as_text, per_distinct
+from logerr_cli.spec.spans import all_midnight
+from logerr_cli.spec.tables import FieldKind
 
 INSTANT = pl.Datetime("us")
 _COMPACT = r"(?:19|20|21)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"

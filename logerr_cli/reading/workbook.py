@@ -8,11 +8,11 @@ from dataclasses import replace
 import fastexcel
 import polars as pl
 
-from logerr_cli import limits, names
-from logerr_cli.errors import DataError, UsageError, listed, quoted, suggest
 from logerr_cli.reading.delimited import Delimited
-from logerr_cli.reading.source import Copy
-from logerr_cli.settings import Settings
+from logerr_cli.spec import limits, names
+from logerr_cli.spec.errors import DataError, UsageError, listed, quoted, suggest
+from logerr_cli.spec.scratch import Scratch
+from logerr_cli.spec.settings import Settings
 
 _HINT = "Save the sheet as CSV."
 
@@ -90,15 +90,16 @@ def _open_sheet(
     cells = pl.DataFrame(map(_fields, pl.DataFrame(loaded), exact))
     if not any(column.str.contains(r'[^"\s]').any() for column in cells):
         return None
-    copy = Copy()
-    cells.write_csv(copy.path, include_header=False, quote_style="never")
+    copy = Scratch()
+    cells.write_csv(copy.file, include_header=False, quote_style="never")
     plain = replace(settings, separator=",", encoding="utf-8")
     return Delimited(
         name=name,
         settings=plain,
-        path=copy.path,
+        path=copy.file,
         copy=copy,
         header_words=words,
+        format="A workbook",
         unit="row",
         sheet=sheet,
     )

@@ -10,7 +10,7 @@ import vl_convert
 
 from logerr_cli.rendering.page import Histogram, Lines
 from logerr_cli.rendering.safety import visible
-from logerr_cli.results import GRID_BIN
+from logerr_cli.spec.results import GRID_BIN
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#333333"]

@@ -7,7 +7,7 @@ import polars as pl
 from logerr_cli.rendering.markup import markdown
 from logerr_cli.rendering.safety import inert, visible
 from logerr_cli.rendering.views import score, verdicts
-from logerr_cli.results import GateResult
+from logerr_cli.spec.results import GateResult
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a step's summary past this
 ANNOTATIONS = 10  # and shows so many errors a step

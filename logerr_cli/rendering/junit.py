@@ -2,10 +2,10 @@
 
 from junitparser import Failure, JUnitXml, TestCase, TestSuite
 
-from logerr_cli.batches.schema import key
 from logerr_cli.rendering.safety import visible
 from logerr_cli.rendering.views.verdicts import failure
-from logerr_cli.results import GateResult
+from logerr_cli.spec.results import GateResult
+from logerr_cli.spec.rows import key
 
 
 def to_junit(result: GateResult) -> bytes:

@@ -7,7 +7,7 @@ from html import escape
 from logerr_cli.rendering.page import Block, Heading, Table, Text
 from logerr_cli.rendering.safety import visible
 from logerr_cli.rendering.views.pages import page
-from logerr_cli.results import Displayable
+from logerr_cli.spec.results import Result
 
 # What could start markup, a link, a mention or a CI command; `_` only at a word's edge.
 _ACTIVE = re.compile(
@@ -59,9 +59,9 @@ def html(blocks: Iterable[Block]) -> str:
     return "\n".join(parts)
 
 
-def to_html(result: Displayable) -> str:
+def to_html(result: Result) -> str:
     return html(page(result))
 
 
-def to_markdown(result: Displayable) -> str:
+def to_markdown(result: Result) -> str:
     return markdown(page(result))

@@ -7,8 +7,8 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Literal
 
-from logerr_cli.figures import FIGURES, Unit
-from logerr_cli.results import ERROR_BIN
+from logerr_cli.spec.figures import FIGURES, Unit
+from logerr_cli.spec.results import ERROR_BIN
 
 Tone = Literal["plain", "strong", "quiet", "good", "bad", "warn"]
 NONE = "–"

@@ -11,11 +11,12 @@ from typing import Any
 
 import polars as pl
 
-from logerr_cli import __version__, results
-from logerr_cli.batches.grouping import per_distinct
-from logerr_cli.batches.schema import KEY, MODEL
-from logerr_cli.figures import OVERALL
 from logerr_cli.rendering.views.score import shown
+from logerr_cli.spec import results
+from logerr_cli.spec.figures import OVERALL
+from logerr_cli.spec.labels import per_distinct
+from logerr_cli.spec.rows import KEY, MODEL
+from logerr_cli.spec.version import __version__
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,21 @@ def nested(frame: pl.DataFrame) -> pl.DataFrame:
     return iso_times(frame).select(*first, key.alias("key"), pl.exclude(*first, *keys, "is_group"))
 
 
-def _document(result: results.Displayable) -> dict[str, Any]:
-    if not isinstance(result, results.ScoreResult):
-        return result.to_dict()
+def _document(result: results.Result) -> dict[str, Any]:
+    if isinstance(result, results.Explanation):
+        return {
+            k: v for k, v in asdict(result).items() if k not in ("actual", "forecast", "offset")
+        }
+    if isinstance(result, results.Preview):
+        return {
+            "inputs": [
+                {"holds": role, "name": n, "read_as": how} for role, n, how in result.inputs
+            ],
+            "columns": [{"input": n, "name": c, "part": part} for n, c, part in result.columns],
+            "rules": result.rules,
+            "first_rows": _Records.of(result.first_rows),
+            "notes": list(map(asdict, result.notes)),
+        }
     models = list(map(_model, result.models))
     if isinstance(result, results.RollingResult):
         # One pass over the windows serves all models, as their lists are taken in this order.
@@ -58,6 +71,8 @@ def _document(result: results.Displayable) -> dict[str, Any]:
         runs = groupby(parts, lambda part: part.item(0, MODEL))
         windows = _Records(lambda: (nested(part.drop(MODEL)) for part in next(runs)[1]))
         for entry in models:
+            worst = result.worst_windows.filter(model=entry["model"])
+            entry["worst_windows"] = _Records.of(worst.drop(MODEL))
             entry["windows"] = windows if entry["rows"]["scored"] else []
     document = {
         "format_version": results.FORMAT_VERSION,
@@ -66,6 +81,8 @@ def _document(result: results.Displayable) -> dict[str, Any]:
         "settings": result.settings,
         "models": models,
     }
+    if isinstance(result, results.DiagnoseResult):
+        document["suitability"] = result.suitability and asdict(result.suitability)
     if isinstance(result, results.GateResult) and result.is_gate:
         document |= {"passed": result.passed, "results": _Records.of(_verdicts(result))}
     return document | {"notes": list(map(asdict, result.notes))}
@@ -88,7 +105,8 @@ def _model(model: results.ModelScore) -> dict[str, Any]:
         entry["groups"] = []
     if versus := model.versus:
         interval = versus.interval and list(versus.interval)
-        entry["versus"] = asdict(versus) | {"interval": interval, "verdict": versus.verdict}
+        derived = {"interval": interval, "method": versus.method, "verdict": versus.verdict}
+        entry["versus"] = asdict(versus) | derived
         if model.groups is None:
             del entry["versus"]["win_rate"]
     if found := model.diagnosis:
@@ -97,13 +115,14 @@ def _model(model: results.ModelScore) -> dict[str, Any]:
             "offsets": [{"offset": c, "rmsle": rmsle} for c, rmsle in found.offsets.items()],
             "zero_forecast_rmsle": found.zero_forecast_rmsle,
             "bias_share": found.bias_share,
+            "error_is_mostly": found.error_is_mostly,
             "concentration": found.concentration,
             "worst_rows": _Records.of(found.worst_rows),
         }
     return entry
 
 
-def to_dict(result: results.Displayable) -> dict[str, Any]:
+def to_dict(result: results.Result) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, _Records):
             return [record for frame in value.frames() for record in frame.iter_rows(named=True)]
@@ -115,7 +134,7 @@ def to_dict(result: results.Displayable) -> dict[str, Any]:
     return document
 
 
-def json_bytes(result: results.Displayable) -> Iterator[bytes]:
+def json_bytes(result: results.Result) -> Iterator[bytes]:
     """Indented, with a line for each group or window, so that a baseline diffs well."""
     token, lists = os.urandom(16).hex(), []
 
@@ -163,14 +182,14 @@ def flat(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([column.alias(renamed.get(column.name, column.name)) for column in frame])
 
 
-def tidy(result: results.Displayable) -> Iterator[pl.DataFrame]:
+def tidy(result: results.Result) -> Iterator[pl.DataFrame]:
     """The one table, in batches."""
     if isinstance(result, results.RollingResult):
         return map(flat, result.windows())
     if isinstance(result, results.CheckResult):
         return iter([flat(result.verdicts)])
     if not isinstance(result, results.ScoreResult):
-        values = result.to_dict()
+        values = _document(result)
         return iter([pl.DataFrame([values], schema=dict.fromkeys(values, pl.Float64))])
     tables = (
         _table(result, model).with_columns(model=pl.lit(model.model)) for model in result.models
@@ -201,5 +220,5 @@ def _table(result: results.ScoreResult, model: results.ModelScore) -> pl.DataFra
     return shown(result, table, None) if result.command == "score" else table
 
 
-def to_polars(result: results.Displayable) -> pl.DataFrame:
+def to_polars(result: results.Result) -> pl.DataFrame:
     return pl.concat(tidy(result))

@@ -5,15 +5,15 @@ from importlib.resources import files
 from importlib.util import find_spec
 from typing import Any
 
-from logerr_cli import __version__
-from logerr_cli.batches.schema import key
-from logerr_cli.errors import missing_extra
-from logerr_cli.figures import FIGURES
 from logerr_cli.rendering.markup import html
 from logerr_cli.rendering.page import Block, Histogram, Table, Text, figure, label
 from logerr_cli.rendering.safety import visible
 from logerr_cli.rendering.views import compare, diagnose, rolling, score
-from logerr_cli.results import Report
+from logerr_cli.spec.errors import missing_extra
+from logerr_cli.spec.figures import FIGURES
+from logerr_cli.spec.results import Report
+from logerr_cli.spec.rows import key
+from logerr_cli.spec.version import __version__
 
 CHARTED = 6  # models
 TABLE_BYTES = 3_500_000  # of groups, to keep the page small enough to mail
@@ -52,7 +52,6 @@ def to_page(report: Report) -> str:
             worst,
         )
     title, *options = score.heading(report)
-    sections = (diagnose.suitability, diagnose.bias, diagnose.location)
     settings = [
         [name, _setting(value)]
         for name, value in report.settings.items()
@@ -69,7 +68,7 @@ def to_page(report: Report) -> str:
         pictures=pictures,
         uncharted=len(models) - len(pictures),
         over_time=over_time,
-        diagnosis=html(block for section in sections if models for block in section(models)),
+        diagnosis=html(diagnose.answers(report, with_plots=False)),
         groups=_groups(report),
         accounts=html(
             [

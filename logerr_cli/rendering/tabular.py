@@ -8,11 +8,11 @@ from typing import IO, Any, cast
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from logerr_cli.batches.grouping import per_distinct
-from logerr_cli.batches.schema import ROWS
 from logerr_cli.rendering.records import iso_times
 from logerr_cli.rendering.safety import visible
+from logerr_cli.spec.labels import per_distinct
 
+ROWS = 500_000  # written at a time
 # What a spreadsheet would run, though not a plain number; and what a CI runner would.
 _ACTIVE = r"^(?:[=@\t\r]|[-+]|::)"
 _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+$"

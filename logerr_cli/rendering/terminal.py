@@ -10,7 +10,7 @@ from rich.style import Style
 from logerr_cli.rendering.page import Block, Heading, Table, Text, Tone
 from logerr_cli.rendering.safety import inert, visible
 from logerr_cli.rendering.views.pages import page
-from logerr_cli.results import Displayable
+from logerr_cli.spec.results import Result
 
 _STYLES = {"strong": "bold", "quiet": "dim", "good": "green", "bad": "bold red", "warn": "yellow"}
 _GAP = "  "
@@ -18,7 +18,7 @@ _SHORT_LABEL = 26  # rather than wrap one this short, a table continues below
 _WIDEST_PROSE = 100
 
 
-def to_text(result: Displayable, width: int, colour: bool = False) -> str:
+def to_text(result: Result, width: int, colour: bool = False) -> str:
     return draw(page(result), width, colour)
 
 

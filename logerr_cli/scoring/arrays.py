@@ -2,22 +2,24 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from numbers import Real
 from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from logerr_cli import limits
-from logerr_cli.errors import DataError, UsageError
 from logerr_cli.scoring.kernel import Floats, error_size
+from logerr_cli.spec import limits
+from logerr_cli.spec.errors import DataError, UsageError
 
+Averaging = Literal["uniform_average"] | Sequence[float] | Floats  # or a weight per output
 _BLOCK = 15_000  # values; the temporaries of a block stay in the processor's cache
 _UNIT = 2.0**900  # squared errors times this are whole numbers, and still fit a float
 
 
 @overload
-def msle(  # type: ignore[overload-overlap]
+def msle(
     actual: ArrayLike,
     forecast: ArrayLike,
     *,
@@ -31,7 +33,7 @@ def msle(
     forecast: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    multioutput: ArrayLike = "uniform_average",
+    multioutput: Averaging = "uniform_average",
     offset: float = 1.0,
 ) -> float: ...
 def msle(
@@ -47,7 +49,7 @@ def msle(
 
 
 @overload
-def rmsle(  # type: ignore[overload-overlap]
+def rmsle(
     actual: ArrayLike,
     forecast: ArrayLike,
     *,
@@ -61,7 +63,7 @@ def rmsle(
     forecast: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
-    multioutput: ArrayLike = "uniform_average",
+    multioutput: Averaging = "uniform_average",
     offset: float = 1.0,
 ) -> float: ...
 def rmsle(

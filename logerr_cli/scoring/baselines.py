@@ -7,18 +7,17 @@ from typing import Any
 
 import polars as pl
 
-from logerr_cli import names
-from logerr_cli.batches.labels import describe
-from logerr_cli.batches.schema import key
-from logerr_cli.errors import UsageError, counted, listed
-from logerr_cli.options import flag_of
-from logerr_cli.results import Baseline, BaselineModel, Note
-from logerr_cli.scoring.gates import ROUNDING, Evidence, hold_within
-from logerr_cli.scoring.rules import Gate, Tolerance
+from logerr_cli.scoring.gates import ROUNDING, Evidence, Outcome, hold_within
+from logerr_cli.spec import names
+from logerr_cli.spec.errors import UsageError, counted, listed
+from logerr_cli.spec.labels import describe
+from logerr_cli.spec.options import flag_of
+from logerr_cli.spec.results import Baseline, BaselineModel, Note
+from logerr_cli.spec.rows import key
+from logerr_cli.spec.rules import Gate, Tolerance
 
 # The options that change a score.
 SCORING = ("offset", "near_zero", "negative", "negative_actual", "missing", "weight", "sum_by")
-Finding = pl.DataFrame | Note  # verdicts, or a remark
 
 
 def require_same_settings(baseline: Baseline, settings: Mapping[str, Any], gate: Gate) -> None:
@@ -38,7 +37,7 @@ def require_same_settings(baseline: Baseline, settings: Mapping[str, Any], gate:
 
 def hold_to_baseline(
     models: Sequence[Evidence], baseline: Baseline, gate: Gate, new_data: bool
-) -> Iterator[Finding]:
+) -> Iterator[Outcome]:
     current = {evidence.model.model: evidence for evidence in models}
     unmatched = dict(current)
     for name, old in baseline.models.items():
@@ -60,7 +59,7 @@ def hold_to_baseline(
 
 def _hold_model(
     evidence: Evidence, old: BaselineModel, baseline: Baseline, gate: Gate, new_data: bool
-) -> Iterator[Finding]:
+) -> Iterator[Outcome]:
     overall, path = evidence.model.overall, baseline.path
     actuals = () if new_data else (("n", old.n, 0), ("actual_total", old.actual_total, ROUNDING))
     for figure, was, rounding in actuals:
@@ -80,7 +79,7 @@ def _hold_model(
 
 def _hold_groups(
     evidence: Evidence, old: pl.DataFrame, path: str, gate: Gate, new_data: bool
-) -> Iterator[Finding]:
+) -> Iterator[Outcome]:
     assert evidence.groups is not None
     keys, now = evidence.keys, evidence.groups
     appeared = now.join(old, keys, "anti", nulls_equal=True).sort(keys)

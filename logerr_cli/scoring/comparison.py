@@ -4,59 +4,41 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
-from logerr_cli.batches.grouping import Groups, regroup
-from logerr_cli.batches.labels import describe
-from logerr_cli.batches.schema import ACTUAL, KEY, MODEL, REFERENCE, TIME, Frames
-from logerr_cli.batches.summary import Sums, Totals
-from logerr_cli.errors import DataError, counted, listed
-from logerr_cli.results import ModelScore, Note, Versus
 from logerr_cli.scoring import significance
 from logerr_cli.scoring.formulas import finite
-from logerr_cli.scoring.kernel import error_size
+from logerr_cli.scoring.groups import Groups
 from logerr_cli.scoring.significance import LEAST_UNITS, Noise
-from logerr_cli.scoring.terms import Values
-
-_COST = "reference_cost"
+from logerr_cli.scoring.summaries import Sums, regroup
+from logerr_cli.scoring.terms import ScoredRows
+from logerr_cli.spec.errors import DataError, counted, listed
+from logerr_cli.spec.labels import describe
+from logerr_cli.spec.results import ModelScore, Note, Versus
+from logerr_cli.spec.rows import KEY, MODEL, REFERENCE, TIME
 
 
 @dataclass(frozen=True)
 class Differences:
-    """Per key, the reference's squared error and how much more each model's is."""
+    """The reference's squared error, and how much more each model's is."""
 
-    keys: tuple[str, ...]
     offset: float
-    reference: str | None  # its own column differs from itself by nothing
+    reference: str
 
-    def of(self, frames: Frames) -> pl.DataFrame:
-        rivals = [f for f in frames if f.head(1).item(0, MODEL) != self.reference] or frames
-        ready, known = [], None
-        for frame in rivals:
-            pair = frame[[ACTUAL, REFERENCE]]
-            if known is None or not pair.equals(known):  # forecast columns share these
-                with np.errstate(all="ignore"):
-                    size = error_size(
-                        pair[ACTUAL].to_numpy(), pair[REFERENCE].to_numpy(), self.offset
-                    )
-                known, cost = pair, pl.Series(_COST, size * size)
-            ready.append(frame.hstack([cost]))
-        return Totals(self.keys, self._measure).of(ready)
+    def rivals(self, batch: pl.DataFrame) -> pl.DataFrame:
+        return batch.filter(pl.col(MODEL) != self.reference)
 
-    def merge(self, tables: Frames) -> pl.DataFrame:
-        return Totals(self.keys, self._measure).merge(tables)
-
-    def _measure(self, frame: pl.DataFrame, groups: Groups) -> Sums:
-        v = Values(frame, groups)
-        reference = v.weighted(v.column(_COST))
-        gap, count = v.squares(v.forecast, self.offset) - reference, v.groups.sum(None)
-        sums = {"n": count, "reference": v.groups.sum(reference)}
-        sums |= {"gap": v.groups.sum(gap), "gap_square": v.groups.sum(gap * gap)}
-        if v.weight is None:
+    def of(self, batch: pl.DataFrame, groups: Groups) -> Sums:
+        rows = ScoredRows(batch, groups)
+        scored, weight = rows.groups, rows.weight
+        reference = rows.squares(rows.column(REFERENCE), self.offset)
+        gap, count = rows.squares(rows.forecast, self.offset) - reference, scored.sum(None)
+        sums = {"n": count, "reference": scored.sum(reference)}
+        sums |= {"gap": scored.sum(gap), "gap_square": scored.sum(gap * gap)}
+        if weight is None:
             return sums | {"weights": count, "weight_square": count, "weight_gap": sums["gap"]}
-        terms = {"weights": v.weight, "weight_square": v.weight**2, "weight_gap": v.weight * gap}
-        return sums | {name: v.groups.sum(values) for name, values in terms.items()}
+        terms = {"weights": weight, "weight_square": weight**2, "weight_gap": weight * gap}
+        return sums | {name: scored.sum(values) for name, values in terms.items()}
 
 
 def compare_models(
@@ -108,7 +90,7 @@ def _versus(
 ) -> ModelScore:
     total = regroup(groups.drop(keys), [MODEL]).row(0, named=True)
     difference = total["gap"] / total["weights"]
-    method, units, noise = _noise(total, groups if keys else None, steps)
+    unit, units, noise = _noise(total, groups if keys else None, steps)
     own, theirs = model.overall["rmsle"], math.sqrt(total["reference"] / total["weights"])
     win_rate, table = None, model.groups
     if table is not None:
@@ -129,7 +111,7 @@ def _versus(
         msle_difference=difference,
         interval=noise.interval(difference) if noise else None,
         p_value=noise.p_value(difference) if noise else None,
-        method=method,
+        unit=unit,
         units=units,
         win_rate=win_rate,
     )
@@ -139,18 +121,18 @@ def _versus(
 def _noise(
     total: dict[str, float], groups: pl.DataFrame | None, steps: pl.DataFrame | None
 ) -> tuple[str, int, Noise | None]:
-    for method, table, estimate in (
-        ("Diebold-Mariano over time steps", steps, significance.over_time),
-        ("t-test over groups", groups, significance.over_units),
+    for unit, table, estimate in (
+        ("time steps", steps, significance.over_time),
+        ("groups", groups, significance.over_units),
     ):
         if table is not None and table.height > 1:
             columns = table["gap"].to_numpy(), table["weights"].to_numpy()
-            return method, table.height, estimate(*columns) if table.height >= LEAST_UNITS else None
+            return unit, table.height, estimate(*columns) if table.height >= LEAST_UNITS else None
     rows, mean = int(total["n"]), total["gap"] / total["weights"]
     spread = total["gap_square"] - 2 * mean * total["weight_gap"] + mean**2 * total["weight_square"]
     residuals = spread / total["weights"] ** 2
     enough = rows >= LEAST_UNITS
-    return "t-test over rows", rows, significance.independent(residuals, rows) if enough else None
+    return "rows", rows, significance.independent(residuals, rows) if enough else None
 
 
 def on_comparison(models: Sequence[ModelScore], reference: str) -> Iterator[Note]:
@@ -158,7 +140,7 @@ def on_comparison(models: Sequence[ModelScore], reference: str) -> Iterator[Note
     for model in models:
         if not (versus := model.versus):
             continue
-        unit = versus.method.rpartition("over ")[2]
+        unit = versus.unit
         if unit != "time steps":
             why = "no usable time column" if unit == "groups" else "neither time steps nor groups"
             message = f"With {why}, the test assumes that the {unit} are independent."

@@ -2,119 +2,96 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from logerr_cli import names
-from logerr_cli.batches import schema as s
-from logerr_cli.batches.frames import is_constant
-from logerr_cli.batches.grouping import BLOCK, Groups
-from logerr_cli.batches.labels import as_text
-from logerr_cli.batches.ledger import Ledger
-from logerr_cli.batches.summary import Summary, Sums, Tables, Totals
-from logerr_cli.figures import FIGURES
-from logerr_cli.results import ERROR_BIN, GRID_BIN, Diagnosis, ModelScore, Note
 from logerr_cli.scoring.formulas import SQUARE, figures
-from logerr_cli.scoring.kernel import error_size
-from logerr_cli.scoring.terms import Measure, Values, only_scored
+from logerr_cli.scoring.groups import Groups
+from logerr_cli.scoring.kernel import Floats, error_size
+from logerr_cli.scoring.summaries import Summary, Sums, SumsPer, Tables, TopRows
+from logerr_cli.scoring.terms import ScoredRows, Terms
+from logerr_cli.spec import names
+from logerr_cli.spec import rows as s
+from logerr_cli.spec.figures import FIGURES
+from logerr_cli.spec.labels import as_text
+from logerr_cli.spec.results import ERROR_BIN, GRID_BIN, Diagnosis, ModelScore, Note, Suitability
+from logerr_cli.spec.tables import Inputs
 
 OFFSETS = (0.01, 0.1, 1.0, 10.0)
 _BAND = s.key(names.MAGNITUDE)
 
 
-def summaries(
-    measure: Measure, labels: Sequence[str], worst: int, grid: bool
-) -> dict[str, Summary]:
-    offset = measure.offset
+def summaries(terms: Terms, labels: Sequence[str], worst: int) -> dict[str, Summary]:
+    """`labels` are the columns that help to find one of the `worst` rows again."""
+    costly = partial(_costly_rows, terms.offset, [n for n in labels if n != _BAND], worst)
     return {
-        "bands": Totals((_BAND,), measure),
-        "offsets": Totals((), _Offsets(offset)),
-        "worst": _Worst(offset, tuple(map(s.key, labels)), worst),
-        "errors": _Bins(("error",), _count, (), offset),
-        **({"grid": _Bins(("x", "y"), _count, (), offset)} if grid else {}),
+        "bands": SumsPer((_BAND,), terms.of_figures),
+        "offsets": SumsPer((), partial(_at_other_offsets, terms.offset)),
+        "worst": TopRows(costly, (pl.col("cost"), -pl.col(s.AT)), worst),
+        "errors": SumsPer(("error",), _count, partial(_error_bins, terms.offset)),
     }
 
 
-@dataclass(frozen=True)
-class _Offsets:
-    offset: float
-
-    def __call__(self, frame: pl.DataFrame, groups: Groups) -> Sums:
-        v = Values(frame, groups)
-        least = min(v.actual.min(initial=np.inf), v.forecast.min(initial=np.inf))
-        sums = {"weights": v.groups.sum(v.weight)}
-        for offset in OFFSETS:  # NaN where a kept negative has no logarithm
-            sums[str(offset)] = v.groups.sum(
-                v.squares(v.forecast, offset if least > -offset else np.nan)
-            )
-        return sums | {"zero": v.groups.sum(v.squares(np.zeros(len(v.actual)), self.offset))}
+def grid(offset: float) -> Summary:
+    """Rows by the logs of actual (x) and forecast (y)."""
+    return SumsPer(("x", "y"), _count, partial(_grid_bins, offset))
 
 
-def _log_errors(frame: pl.DataFrame, offset: float) -> pl.Series:
-    errors = np.empty(frame.height)
-    for start in range(0, frame.height, BLOCK):
-        actual, forecast = (frame[n].slice(start, BLOCK).to_numpy() for n in (s.ACTUAL, s.FORECAST))
-        with np.errstate(all="ignore"):
-            size = error_size(actual, forecast, offset)
-        np.copysign(size, forecast - actual, out=errors[start : start + BLOCK])
-    return pl.Series(errors)
+def _at_other_offsets(own_offset: float, batch: pl.DataFrame, groups: Groups) -> Sums:
+    rows = ScoredRows(batch, groups)
+    least = min(rows.actual.min(initial=np.inf), rows.forecast.min(initial=np.inf))
+    sums = {"weights": rows.groups.sum(rows.weight)}
+    for offset in OFFSETS:  # NaN where a kept negative has no logarithm
+        squares = rows.squares(rows.forecast, offset if least > -offset else np.nan)
+        sums[str(offset)] = rows.groups.sum(squares)
+    return sums | {"zero": rows.groups.sum(rows.squares(np.zeros(len(rows.actual)), own_offset))}
 
 
-@dataclass(frozen=True)
-class _Worst:
-    offset: float
-    labels: tuple[str, ...]
-    most: int
-
-    def of(self, frames: s.Frames) -> pl.DataFrame:
-        tables = []
-        for frame in map(only_scored, frames):
-            errors = _log_errors(frame, self.offset)
-            costs = errors**2 * frame[s.WEIGHT] if s.WEIGHT in frame else errors**2
-            at = s.place(frame)
-            rows = frame.select(
-                s.MODEL, *self.labels, at, s.ACTUAL, s.FORECAST, log_error=errors, cost=costs
-            )
-            if rows.height > self.most and is_constant(frame, s.MODEL):  # no need to sort them all
-                rows = rows.filter(costs >= np.partition(costs.to_numpy(), -self.most)[-self.most])
-            rows = self.merge([rows.filter(pl.col("cost") > 0)])
-            tables.append(rows.with_columns(as_text(rows[label]) for label in self.labels))
-        return pl.concat(tables)
-
-    def merge(self, tables: s.Frames) -> pl.DataFrame:
-        rows = pl.concat(tables).sort(-pl.col("cost"), s.AT)
-        return rows.filter(pl.int_range(pl.len()).over(s.MODEL) < self.most)
+def _log_errors(rows: pl.DataFrame, offset: float) -> Floats:
+    actual, forecast = rows[s.ACTUAL].to_numpy(), rows[s.FORECAST].to_numpy()
+    with np.errstate(all="ignore"):
+        errors = error_size(actual, forecast, offset)
+    np.copysign(errors, forecast - actual, out=errors)
+    return errors
 
 
-def _count(frame: pl.DataFrame, groups: Groups) -> Sums:
+def _costly_rows(
+    offset: float, labels: Sequence[str], most: int, batch: pl.DataFrame
+) -> pl.DataFrame:
+    rows = s.only_scored(batch)
+    errors = _log_errors(rows, offset)
+    costs = errors**2 * rows[s.WEIGHT].to_numpy() if s.WEIGHT in rows else errors**2
+    is_one_model = rows.height > most and rows[s.MODEL].to_physical().n_unique() == 1
+    least = np.partition(costs, -most)[-most] if is_one_model else 0  # saves sorting them all
+    rows = rows.select(
+        s.MODEL, *labels, s.place(rows), s.ACTUAL, s.FORECAST, log_error=errors, cost=costs
+    )
+    return rows.filter((costs > 0) & (costs >= least))
+
+
+def _count(batch: pl.DataFrame, groups: Groups) -> Sums:
     return {"rows": groups.sum(None)}
 
 
-@dataclass(frozen=True)
-class _Bins(Totals):
-    """Rows by size of log error, or by the logs of actual (x) and forecast (y)."""
+def _error_bins(offset: float, batch: pl.DataFrame) -> pl.DataFrame:
+    """Rounded away from zero, so that only exact rows are in bin 0."""
+    rows = s.only_scored(batch)
+    errors = pl.Series(_log_errors(rows, offset))
+    bins = (errors.abs() / ERROR_BIN).ceil() * errors.sign()
+    return rows.select(s.MODEL, error=bins.cast(pl.Int32, strict=False))
 
-    offset: float = 1.0
 
-    def of(self, frames: s.Frames) -> pl.DataFrame:
-        binned = [f.select(s.MODEL, **self._bins(f)) for f in map(only_scored, frames) if f.height]
-        empty = {s.MODEL: pl.String, **dict.fromkeys(self.keys, pl.Int32), "rows": pl.Float64}
-        return super().of(binned) if binned else pl.DataFrame(schema=empty)
-
-    def _bins(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
-        if self.keys == ("error",):  # away from zero, so that only exact rows are in bin 0
-            errors = _log_errors(frame, self.offset)
-            bins = {"error": (errors.abs() / ERROR_BIN).ceil() * errors.sign()}
-        else:
-            logs = {"x": frame[s.ACTUAL] + self.offset, "y": frame[s.FORECAST] + self.offset}
-            bins = {axis: (values.log10() / GRID_BIN).floor() for axis, values in logs.items()}
-        return {name: values.cast(pl.Int32, strict=False) for name, values in bins.items()}
+def _grid_bins(offset: float, batch: pl.DataFrame) -> pl.DataFrame:
+    logs = (pl.col(s.ACTUAL).alias("x") + offset, pl.col(s.FORECAST).alias("y") + offset)
+    bins = ((values.log10() / GRID_BIN).floor().cast(pl.Int32, strict=False) for values in logs)
+    return s.only_scored(batch).select(s.MODEL, *bins)
 
 
 def diagnose_models(
-    models: Sequence[ModelScore], tables: Tables, spread_key: Sequence[str], ledger: Ledger
+    models: Sequence[ModelScore], tables: Tables, spread_key: Sequence[str], inputs: Inputs
 ) -> list[ModelScore]:
     """`tables["spread"]` holds the sums of the groups whose concentration is measured."""
     diagnosed = []
@@ -125,18 +102,21 @@ def diagnose_models(
         )
         bands = bands.sort(pl.col("band").cast(pl.Enum(names.BANDS)))
         sums = own["offsets"].row(0, named=True)
-        places = [ledger.position(at) for at in own["worst"][s.AT]]
+        places = [inputs.locate(at) for at in own["worst"][s.AT]]
         worst = own["worst"].with_columns(
-            file=pl.Series([place.file for place, _ in places], dtype=pl.String),
+            *(as_text(column) for column in own["worst"] if column.name.startswith(s.KEY)),
+            file=pl.Series([file.name for file, _ in places], dtype=pl.String),
             line=pl.Series([line for _, line in places], dtype=pl.Int64),
             error_share=pl.col("cost") / own["totals"].select(SQUARE.sum()).item(),
         )
         msle, bias = model.overall["msle"], model.overall["log_bias"]
+        bias_share = min(bias**2 / msle, 1) if msle else None
         diagnosis = Diagnosis(
             bands=bands.with_columns(row_share=pl.col("n") / pl.col("n").sum()),
             offsets={offset: _root(sums[str(offset)], sums["weights"]) for offset in OFFSETS},
             zero_forecast_rmsle=_root(sums["zero"], sums["weights"]),
-            bias_share=min(bias**2 / msle, 1) if msle else None,
+            bias_share=bias_share,
+            error_is_mostly=None if bias_share is None else "bias" if bias_share > 0.5 else "noise",
             concentration=_concentration(own["spread"], spread_key) if spread_key else None,
             worst_rows=worst.drop(s.MODEL, s.AT, "cost"),
             errors=own["errors"].drop(s.MODEL).sort("error"),
@@ -162,6 +142,25 @@ def _concentration(sums: pl.DataFrame, keys: Sequence[str]) -> dict[str, object]
         "half": int(reach[0]),
         "eighty_percent": int(reach[1]),
     }
+
+
+def suitability(models: Sequence[ModelScore]) -> Suitability | None:
+    scored = [(m, m.diagnosis) for m in models if m.diagnosis and m.overall["rmsle"] is not None]
+    if not scored:
+        return None
+    share = max(model.overall["near_zero_share"] for model, _ in scored)
+    error = max(model.overall["near_zero_error_share"] or 0 for model, _ in scored)
+    wapes = [model.overall["wape"] for model, _ in scored]
+    wape_helps = any(wape is not None and wape < 1 for wape in wapes)
+    beaten = [
+        model.model
+        for model, found in scored
+        if found.zero_forecast_rmsle is not None
+        and found.zero_forecast_rmsle < model.overall["rmsle"]
+    ]
+    if max(share, error) <= 0.5:
+        return Suitability(True, share, error, None, beaten)
+    return Suitability(False, share, error, "read wape" if wape_helps else "score totals", beaten)
 
 
 def on_offsets(models: Sequence[ModelScore]) -> Iterator[Note]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import polars as pl
 from polars import col
 
-from logerr_cli.batches.schema import MODEL
 from logerr_cli.scoring.terms import ACCOUNTS
+from logerr_cli.spec.rows import MODEL
 
 SQUARE = col("under_square") + col("over_square")
 SCORED = col("n") + col("merged")  # original rows, before any --sum-by
@@ -27,11 +27,11 @@ FORMULAS = {
     "over_error_share": col("over_square") / SQUARE,
     "under_rmsle": (col("under_square") / col("under_weights")).sqrt(),
     "over_rmsle": (col("over_square") / col("over_weights")).sqrt(),
-    "under_penalty": col("under_square") / col("under_mirror_square"),
+    "under_penalty": col("under_square") / col("mirror_square"),
     "near_zero_share": col("near_n") / col("n"),
-    "near_zero_error_share": (col("under_near_square") + col("over_near_square")) / SQUARE,
+    "near_zero_error_share": col("near_square") / SQUARE,
     "both_zero_share": col("both_zero_n") / col("n"),
-    "zero_forecast_error_share": col("under_zero_square") / SQUARE,
+    "zero_forecast_error_share": col("zero_square") / SQUARE,
     "actual_total": col("actual_total"),
     "forecast_total": col("forecast_total"),
     "under_units": col("under_units"),

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from logerr_cli.batches.schema import key
-from logerr_cli.errors import counted
-from logerr_cli.operators import OPERATORS
-from logerr_cli.results import NOTABLE_CHANGE, ModelScore, Period
-from logerr_cli.scoring.rules import Gate, Rule, Tolerance
+from logerr_cli.scoring.formulas import with_defaults
+from logerr_cli.spec.errors import counted
+from logerr_cli.spec.operators import OPERATORS
+from logerr_cli.spec.results import NOTABLE_CHANGE, ModelScore, Note, Period
+from logerr_cli.spec.rows import key
+from logerr_cli.spec.rules import Gate, Rule, Tolerance
 
 ROUNDING = 1e-10  # relative: two runs on the same rows agree to well within this
 OWED = "owed"  # a group's rows that have an actual, and so should have a forecast
+Outcome = pl.DataFrame | Note  # verdicts, or a remark on what they cover
 _NOTABLE = Tolerance(f"{NOTABLE_CHANGE:.0%}", share=NOTABLE_CHANGE)
 
 
@@ -24,6 +26,16 @@ class Evidence:
     by: tuple[str, ...] = ()
     groups: pl.DataFrame | None = None  # the model's groups, with OWED
     window: Period | None = None
+
+    @staticmethod
+    def of(model: ModelScore, sums: pl.DataFrame, by: Sequence[str]) -> "Evidence":
+        """`sums` are those per model and group that the scores were made from."""
+        if model.groups is None:
+            return Evidence(model)
+        keys, owed = list(map(key, by)), (pl.col("n") + pl.col("uncovered")).alias(OWED)
+        sizes = with_defaults(sums.filter(model=model.model)).select(*keys, owed)
+        groups = model.groups.join(sizes, keys, "left", nulls_equal=True, maintain_order="left")
+        return Evidence(model, tuple(by), groups)
 
     @property
     def keys(self) -> list[str]:
@@ -68,6 +80,16 @@ class Evidence:
             passed.fill_null(False).alias("passed"),  # a figure without a value never passes
             *("figure", "n", "against", "reason", "window_start", "window_end", "window_n"),
         )
+
+
+def hold_to_rules(evidence: Evidence, gate: Gate) -> Iterator[Outcome]:
+    for rule in gate.rules:
+        yield hold_to_rule(evidence, rule, gate.min_rows)
+    if gate.needs_groups and evidence.groups is not None:
+        small = evidence.groups.height - evidence.groups_of_at_least(gate.min_rows).height
+        if small:
+            groups, rows = counted(small, "group"), counted(gate.min_rows, "row")
+            yield Note("small_groups", f"{groups} with under {rows} went unchecked.")
 
 
 def hold_to_rule(evidence: Evidence, rule: Rule, min_rows: int = 1) -> pl.DataFrame:

@@ -16,8 +16,14 @@ def log_ratio(gap: Floats, base: Floats) -> Floats:
     return ratio
 
 
+def miss_and_size(actual: Floats, forecast: Floats, offset: float) -> tuple[Floats, Floats]:
+    """The miss in units, and the log error, both without their sign."""
+    miss, base = forecast - actual, np.minimum(actual, forecast)
+    base += offset
+    np.abs(miss, out=miss)
+    return miss, log_ratio(miss, base)
+
+
 def error_size(actual: Floats, forecast: Floats, offset: float) -> Floats:
     """The log error without its sign."""
-    gap, base = forecast - actual, np.minimum(actual, forecast)
-    base += offset
-    return log_ratio(np.abs(gap, out=gap), base)
+    return miss_and_size(actual, forecast, offset)[1]

@@ -3,32 +3,38 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import numpy as np
 import polars as pl
 
-from logerr_cli.batches import schema as s
-from logerr_cli.batches.spans import DAY, Span, cadence, require_dates
 from logerr_cli.scoring.gates import OWED, Evidence
-from logerr_cli.scoring.windows import window_bounds, window_sums
+from logerr_cli.scoring.windows import SERIES, Windows, window_sums
+from logerr_cli.spec import rows as s
+from logerr_cli.spec.spans import DAY, Span, cadence, require_dates
 
 
 @dataclass(frozen=True)
 class LatestWindow:
     times: pl.Series  # its steps
+    rows: float  # that have an actual
     is_complete: bool
     usual_rows: float | None  # those of the median window before it
 
 
 def latest_window(steps: pl.DataFrame, span: Span) -> LatestWindow:
-    """`steps` has the OWED rows of each time that has an actual, in order."""
-    times = steps[s.TIME]
-    starts, complete = window_bounds(np.zeros(len(times), np.intp), times, span, cadence(times))
-    earlier = pl.Series(window_sums(steps[OWED].to_numpy(), starts)[:-1])
+    """The one that ends at the newest actual. `steps` has the OWED rows per model and time."""
+    owed = steps.filter(pl.col(OWED) > 0, pl.col(s.TIME).is_not_null())
+    owed = owed.group_by(s.TIME).agg(pl.max(OWED)).sort(s.TIME)
+    times = owed[s.TIME]
+    windows = Windows.over(owed.with_columns(pl.lit(0).alias(SERIES)), span, cadence(times))
+    sizes, complete = (
+        pl.Series(window_sums(owed[OWED].to_numpy(), windows.starts)),
+        windows.complete,
+    )
+    earlier = sizes.head(-1)
     full = earlier.filter(complete.head(-1))
     # A short history has no full window to go by, so its fullest serves.
     usual = full.median() if len(full) else earlier.max()
     assert usual is None or isinstance(usual, float)
-    return LatestWindow(times.slice(int(starts[-1])), complete[-1], usual)
+    return LatestWindow(times.slice(int(windows.starts[-1])), sizes[-1], complete[-1], usual)
 
 
 def hold_to_usual_size(evidence: Evidence, rows: float, usual_rows: float) -> pl.DataFrame:

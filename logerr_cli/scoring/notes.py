@@ -5,11 +5,11 @@ from math import isclose
 
 import polars as pl
 
-from logerr_cli.batches.schema import MODEL, TIME
-from logerr_cli.batches.spans import DAY, cadence
-from logerr_cli.errors import listed
-from logerr_cli.results import ModelScore, Note
-from logerr_cli.settings import Settings
+from logerr_cli.spec.errors import listed
+from logerr_cli.spec.results import ModelScore, Note
+from logerr_cli.spec.rows import MODEL, TIME
+from logerr_cli.spec.settings import Settings
+from logerr_cli.spec.spans import DAY, cadence
 
 
 def on_figures(models: Sequence[ModelScore], settings: Settings) -> Iterator[Note]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logerr_cli.batches.grouping import Floats
+from logerr_cli.scoring.kernel import Floats
 
 LEAST_UNITS = 8
 LEVEL = 0.05

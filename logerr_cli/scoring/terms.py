@@ -5,112 +5,125 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from logerr_cli.batches import schema as s
-from logerr_cli.batches.grouping import Floats, Groups, Indices
-from logerr_cli.batches.summary import Sums
-from logerr_cli.scoring.kernel import error_size, log_ratio
+from logerr_cli.scoring.groups import Groups, Indices, Sides
+from logerr_cli.scoring.kernel import Floats, error_size, log_ratio, miss_and_size
+from logerr_cli.scoring.summaries import Sums
+from logerr_cli.spec import rows as s
 
-REASONS = {
-    "missing_actual": s.MISSING_ACTUAL,
-    "missing_forecast": s.MISSING_FORECAST,
-    "negative_dropped": s.NEGATIVE_ACTUAL | s.NEGATIVE_FORECAST,
-    "not_shared": s.NOT_SHARED,
-}
 # Sums that a clean batch leaves out.
-ACCOUNTS = (*REASONS, "clipped", "uncovered", "no_forecast", "merged", "unscored_lines")
+ACCOUNTS = (*s.LEFT_OUT, "clipped", "uncovered", "no_forecast", "merged", "unscored_lines")
 
 
-def scored_rows(frame: pl.DataFrame) -> Indices | None:
-    """None stands for all."""
-    if s.STATUS not in frame:
-        return None
-    return np.flatnonzero(frame[s.STATUS].fill_null(0).to_numpy() & s.UNSCORED == 0)
+class ScoredRows:
+    """The values of a batch's scored rows, as arrays."""
 
-
-def only_scored(frame: pl.DataFrame) -> pl.DataFrame:
-    rows = scored_rows(frame)
-    return frame if rows is None else frame.drop(s.STATUS)[rows]
-
-
-class Values:
-    """The scored rows of a batch."""
-
-    def __init__(self, frame: pl.DataFrame, groups: Groups) -> None:
-        self._frame, self._rows = frame, scored_rows(frame)
+    def __init__(self, batch: pl.DataFrame, groups: Groups) -> None:
+        self._batch = batch
+        self._rows: Indices | None = None  # all
+        if batch[s.FATE].count():
+            self._rows = np.flatnonzero(batch.select(s.IS_SCORED).to_series().to_numpy())
         self.groups = groups if self._rows is None else groups.take(self._rows)
         self.actual, self.forecast = self.column(s.ACTUAL), self.column(s.FORECAST)
-        self.weight = self.column(s.WEIGHT) if s.WEIGHT in frame else None
+        self.weight = self.column(s.WEIGHT) if s.WEIGHT in batch else None
 
     def column(self, name: str) -> Floats:
-        values = self._frame[name].to_numpy()
+        values = self._batch[name].to_numpy()
         return values if self._rows is None else values.take(self._rows)
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weight is None else values * self.weight
 
     def squares(self, forecast: Floats, offset: float) -> Floats:
-        return self.weighted(error_size(self.actual, forecast, offset) ** 2)
+        """The weighted squared log errors of some forecast of these rows."""
+        size = error_size(self.actual, forecast, offset)
+        return self.weighted(size) * size
 
 
 @dataclass(frozen=True)
-class Measure:
+class Terms:
     offset: float
     near_zero: float
-    brief: bool = False  # only what a window's figures need
 
-    def __call__(self, frame: pl.DataFrame, groups: Groups) -> Sums:
-        v = Values(frame, groups)
-        sums = {"n": v.groups.sum(None), "near_n": v.groups.sum(None, v.actual <= self.near_zero)}
-        if v.weight is not None:
-            sums["weights"] = v.groups.sum(v.weight)
-        sums |= self._side("under", v, np.flatnonzero(v.forecast < v.actual))
-        sums |= self._side("over", v, np.flatnonzero(v.forecast > v.actual))
-        if self.brief:
-            return sums
-        sums["actual_total"] = v.groups.sum(v.weighted(v.actual))
-        sums["forecast_total"] = v.groups.sum(v.weighted(v.forecast))
-        sums["both_zero_n"] = v.groups.sum(None, (v.actual == 0) & (v.forecast == 0))
-        return sums | (_accounts(frame, groups) if s.STATUS in frame else {})
+    def of_figures(self, batch: pl.DataFrame, groups: Groups) -> Sums:
+        rows = ScoredRows(batch, groups)
+        actual, forecast, scored = rows.actual, rows.forecast, rows.groups
+        under = forecast < actual
+        miss, size = miss_and_size(actual, forecast, self.offset)
+        log = rows.weighted(size)
+        square = log * size
+        mirror = log_ratio(miss, actual + self.offset)  # for the same miss as an over-forecast
+        mirror *= mirror
+        sides, sums = Sides(scored, under, actual <= self.near_zero), {}
+        sums["under_n"], others, sums["near_n"] = sides.split_and_near(None)
+        sums["n"] = sums["under_n"] + others
+        sums["over_n"] = others - scored.sum(None, forecast == actual)
+        sums["under_square"], sums["over_square"], sums["near_square"] = sides.split_and_near(
+            square
+        )
+        sums["under_log"], sums["over_log"] = sides.split(log)
+        sums["under_units"], sums["over_units"] = sides.split(rows.weighted(miss))
+        sums["mirror_square"] = sides.split(rows.weighted(mirror))[0]
+        sums["actual_total"] = scored.sum(rows.weighted(actual))
+        sums["forecast_total"] = scored.sum(rows.weighted(forecast))
+        zeros = np.flatnonzero(forecast == 0)
+        of_zeros, their_actuals = scored.take(zeros), actual.take(zeros)
+        sums["both_zero_n"] = of_zeros.sum(None, their_actuals == 0)
+        sums["zero_square"] = of_zeros.sum(square.take(zeros), their_actuals > 0)
+        if rows.weight is not None:
+            sums["weights"] = scored.sum(rows.weight)
+            sums["under_weights"] = scored.sum(rows.weight, under)
+            sums["over_weights"] = scored.sum(rows.weight, forecast > actual)
+        return sums | _accounts(batch, groups)
 
-    def _side(self, side: str, v: Values, rows: Indices) -> Sums:
-        """Taking each side's rows apart costs less than masking every term."""
-        groups, actual, forecast = v.groups.take(rows), v.actual.take(rows), v.forecast.take(rows)
-        weight = None if v.weight is None else v.weight.take(rows)
-        low, high = (forecast, actual) if side == "under" else (actual, forecast)
-        gap = high - low
-        size = log_ratio(gap, low + self.offset)
-        weighted = size if weight is None else size * weight
-        square = weighted * size
-        sums = {"n": groups.sum(None), "square": groups.sum(square)}
-        if not self.brief:
-            sums["log"] = groups.sum(weighted)
-            sums["units"] = groups.sum(gap if weight is None else gap * weight)
-            sums["near_square"] = groups.sum(square, actual <= self.near_zero)
-            if weight is not None:
-                sums["weights"] = groups.sum(weight)
-            if side == "under":
-                mirror = log_ratio(gap, actual + self.offset)
-                mirror *= mirror
-                sums["mirror_square"] = groups.sum(mirror if weight is None else mirror * weight)
-                sums["zero_square"] = groups.sum(square, forecast == 0)
-        return {f"{side}_{name}": values for name, values in sums.items()}
+    def of_windows(self, batch: pl.DataFrame, groups: Groups) -> Sums:
+        """Only what a window's figures need."""
+        rows = ScoredRows(batch, groups)
+        actual, forecast, scored = rows.actual, rows.forecast, rows.groups
+        square, under = rows.squares(forecast, self.offset), forecast < actual
+        sums = {
+            "n": scored.sum(None),
+            "near_n": scored.sum(None, actual <= self.near_zero),
+            "under_n": scored.sum(None, under),
+            "over_n": scored.sum(None, forecast > actual),
+            "under_square": scored.sum(square, under),
+            "over_square": scored.sum(square, ~under),
+        }
+        return sums if rows.weight is None else sums | {"weights": scored.sum(rows.weight)}
 
 
-def _accounts(frame: pl.DataFrame, groups: Groups) -> Sums:
-    """How many of the original rows were not scored, and why."""
-    status = frame[s.STATUS].fill_null(0).to_numpy()
-    count = frame[s.COUNT].to_numpy() if s.COUNT in frame else None
-    sums = {} if count is None else {"merged": groups.sum(count - 1, status & s.UNSCORED == 0)}
-    rows = np.flatnonzero(status)
-    status, groups = status.take(rows), groups.take(rows)
-    count = None if count is None else count.take(rows)
-    reason = status & -status & s.UNSCORED  # the lowest bit
-    sums |= {name: groups.sum(count, reason & bits > 0) for name, bits in REASONS.items()}
-    sums["clipped"] = groups.sum(count, (reason == 0) & (status & s.CLIPPED > 0))
-    usable = status & (s.MISSING_ACTUAL | s.NEGATIVE_ACTUAL) == 0
-    sums["uncovered"] = groups.sum(count, (reason > 0) & usable)
-    sums["no_forecast"] = groups.sum(count, status & s.NO_FORECAST > 0)
+def rows_with_actuals(batch: pl.DataFrame, groups: Groups) -> Sums:
+    """How many rows were scored, and how many could have been."""
+    scored = batch.select(s.IS_SCORED).to_series().to_numpy()
+    return {
+        "n": groups.sum(None, scored),
+        "owed": groups.sum(None, batch[s.ACTUAL].is_not_null().to_numpy()),
+    }
+
+
+def _accounts(batch: pl.DataFrame, groups: Groups) -> Sums:
+    """How many of the original rows were not scored as they were read, and why."""
+    count = batch[s.COUNT].to_numpy() if s.COUNT in batch else None
+    sums = {}
+    if s.HAS_FORECAST in batch and not batch[s.HAS_FORECAST].all():
+        sums["no_forecast"] = groups.sum(count, ~batch[s.HAS_FORECAST].to_numpy())
+    if count is None and not batch[s.FATE].count():
+        return sums
+    marks = batch.select(
+        *(pl.col(s.FATE).eq_missing(fate).alias(fate) for fate in (*s.LEFT_OUT, "clipped")),
+        scored=s.IS_SCORED,
+        uncovered=~s.IS_SCORED & pl.col(s.ACTUAL).is_not_null(),
+    )
+    scored = marks.drop_in_place("scored").to_numpy()
+    sums |= {mark.name: groups.sum(count, mark.to_numpy()) for mark in marks}
+    if count is not None:
+        sums["merged"] = groups.sum(count - 1, scored)
     # Tells apart models that skip equally many rows, but not the same ones.
-    lines = frame[s.AT].gather(rows).hash().to_numpy() >> 44
-    sums["unscored_lines"] = groups.sum(lines.astype(float), reason > 0)
-    return sums
+    lines = batch[s.AT].hash().to_numpy() >> 44
+    return sums | {"unscored_lines": groups.sum(lines.astype(float), ~scored)}
+
+
+def of_row_ids(ids: list[str], batch: pl.DataFrame, groups: Groups) -> Sums:
+    """Sums that are equal for models with the same rows, in whatever order."""
+    hashes = batch.select(list(dict.fromkeys([*ids, s.ACTUAL]))).hash_rows().to_numpy()
+    pieces = {f"hash:{bit}": ((hashes >> bit) & 0x1FFFFF).astype(float) for bit in (0, 21, 42)}
+    return {"rows": groups.sum(None), **{name: groups.sum(v) for name, v in pieces.items()}}

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from logerr_cli.batches.grouping import regroup
-from logerr_cli.batches.schema import MODEL
-from logerr_cli.errors import DataError
-from logerr_cli.figures import FIGURES, OVERALL, figure_name
-from logerr_cli.results import ModelScore, RowCounts
 from logerr_cli.scoring.formulas import figures, with_defaults
-from logerr_cli.scoring.terms import REASONS
+from logerr_cli.scoring.summaries import regroup
+from logerr_cli.spec.errors import DataError
+from logerr_cli.spec.figures import FIGURES, OVERALL, figure_name
+from logerr_cli.spec.results import ModelScore, RowCounts
+from logerr_cli.spec.rows import LEFT_OUT, MODEL
 
 
 def pooled(sums: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
@@ -22,7 +21,7 @@ def pooled(sums: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
 
 
 def without_forecasts(overall: pl.DataFrame) -> list[str]:
-    rows = pl.sum_horizontal("n", "merged", *REASONS)
+    rows = pl.sum_horizontal("n", "merged", *LEFT_OUT)
     return overall.filter(pl.col("no_forecast") == rows)[MODEL].sort().to_list()
 
 
@@ -55,7 +54,7 @@ def score_models(
     scores = []
     for model in models:
         own, mine = counts[model], groups.get((model,))
-        unscored = {reason: int(own[reason]) for reason in REASONS}
+        unscored = {reason: int(own[reason]) for reason in LEFT_OUT}
         scored, left = int(own["n"] + own["merged"]), filtered.get(None, 0) + filtered.get(model, 0)
         read = scored + left + sum(unscored.values())
         rows = RowCounts(read, scored, left, **unscored, clipped=int(own["clipped"]))

@@ -1,150 +1,131 @@
 """Rolling windows over steps, in time that does not depend on their length."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from logerr_cli.batches import schema as s
-from logerr_cli.batches.grouping import Floats, Groups, Indices, factorize, per_distinct
-from logerr_cli.batches.spans import Span, require_dates
-from logerr_cli.batches.summary import Sums, Totals
-from logerr_cli.figures import WINDOW
 from logerr_cli.scoring.formulas import figures
-from logerr_cli.scoring.terms import Measure, only_scored
+from logerr_cli.scoring.groups import Groups, Indices
+from logerr_cli.scoring.kernel import Floats
+from logerr_cli.scoring.summaries import Sums
+from logerr_cli.spec import rows as s
+from logerr_cli.spec.figures import WINDOW
+from logerr_cli.spec.labels import per_distinct
+from logerr_cli.spec.spans import Span, require_dates
 
 SERIES = "series"  # numbers a model and group
-START = "start"  # the position of a window's first step
 
 
-@dataclass(frozen=True)
-class Steps:
-    """Sums per group and time. Without a time column, a row's place in the file is its time."""
-
-    keys: tuple[str, ...]
-    measure: Measure
-
-    @property
-    def _totals(self) -> Totals:
-        return Totals((*self.keys, s.TIME), self.measure)
-
-    def of(self, frames: s.Frames) -> pl.DataFrame:
-        steps = self._totals.of(list(map(_timed, frames)))
-        return steps.filter(pl.col("n") > 0) if any(s.STATUS in f for f in frames) else steps
-
-    def merge(self, tables: s.Frames) -> pl.DataFrame:
-        return self._totals.merge(tables)
+def scored_in_time(batch: pl.DataFrame) -> pl.DataFrame:
+    """The rows that make steps. Without a time column, a row's place in the file is its time."""
+    rows = s.only_scored(batch)
+    return rows if s.TIME in rows else rows.with_columns(s.place(rows).alias(s.TIME))
 
 
-@dataclass(frozen=True)
-class AllSteps(Steps):
-    """Also the steps that have no scored row."""
-
-    def of(self, frames: s.Frames) -> pl.DataFrame:
-        return self._totals.of(list(map(_timed, frames)))
-
-
-def _timed(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame if s.TIME in frame else frame.with_columns(s.place(frame).alias(s.TIME))
-
-
-def leads(frame: pl.DataFrame, groups: Groups) -> Sums:
+def leads(batch: pl.DataFrame, groups: Groups) -> Sums:
     """How far ahead the rows were forecast."""
-    lead = (frame[s.TIME].to_physical() - frame[s.CUTOFF].to_physical()).cast(pl.Float64).to_numpy()
-    known = ~np.isnan(lead)
-    return {"n": groups.sum(None, known), "lead": groups.sum(np.nan_to_num(lead))}
-
-
-@dataclass(frozen=True)
-class Leads(Totals):
-    def of(self, frames: s.Frames) -> pl.DataFrame:
-        scored = [rows for rows in map(only_scored, frames) if rows.height]
-        return super().of(scored or frames)
+    lead = (batch[s.TIME].to_physical() - batch[s.CUTOFF].to_physical()).cast(pl.Float64).to_numpy()
+    return {"n": groups.sum(None, ~np.isnan(lead)), "lead": groups.sum(np.nan_to_num(lead))}
 
 
 def in_order(steps: pl.DataFrame) -> pl.DataFrame:
     """One row per series and time, sorted by both."""
-    ranks, times = _ranks(steps[s.TIME])
-    place = steps[SERIES].to_numpy().astype(np.intp) * len(times) + ranks
-    order = np.argsort(place, kind="stable")  # quick on the sorted runs that files have
-    steps, place = steps[order], place.take(order)
-    new = np.concatenate([[True], place[1:] != place[:-1]])
+    series, time = pl.col(SERIES), pl.col(s.TIME)
+    is_new = ((series != series.shift()) | (time != time.shift())).fill_null(True)
+    goes_back = (series < series.shift()) | ((series == series.shift()) & (time < time.shift()))
+    if steps.select(goes_back.any()).item():
+        steps = steps.sort(SERIES, s.TIME, maintain_order=True)
+    new = steps.select(is_new).to_series()
     if new.all():
         return steps
-    groups = Groups.from_codes(np.cumsum(new) - 1, int(new.sum()))
-    sums = (pl.Series(c.name, groups.sum(c.to_numpy())) for c in steps.drop(SERIES, s.TIME))
+    starts = new.arg_true().to_numpy()
+    sums = (
+        pl.Series(c.name, np.add.reduceat(c.to_numpy(), starts)) for c in steps.drop(SERIES, s.TIME)
+    )
     return steps.select(SERIES, s.TIME).filter(new).with_columns(sums)
 
 
-def windows(steps: pl.DataFrame, span: Span, step: Span) -> pl.DataFrame:
-    """The window that ends at each of the steps, which are `in_order`. `step` is their cadence."""
-    series, times = steps[SERIES].to_numpy().astype(np.intp), steps[s.TIME]
-    starts, complete = window_bounds(series, times, span, step)
-    position = np.arange(steps.height) - _firsts(series)
-    sums = pl.DataFrame(
-        {c.name: window_sums(c.to_numpy(), starts) for c in steps.drop(SERIES, s.TIME)}
-    )
-    table = figures(sums, ("n", *WINDOW))
-    marks = {"row": pl.Series(position + 1), START: pl.Series(starts), "complete": complete}
-    return steps.select(SERIES, s.TIME).with_columns(**marks).hstack(table)
+@dataclass(frozen=True)
+class Windows:
+    """The window that ends at each step. The steps are `in_order`."""
 
+    steps: pl.DataFrame
+    starts: Indices  # the position of each window's first step
+    firsts: Indices  # and of its series' first
+    complete: pl.Series
 
-def window_bounds(
-    series: Indices, times: pl.Series, span: Span, step: Span
-) -> tuple[Indices, pl.Series]:
-    """For the window that ends at each step: where it starts, and whether it is complete."""
-    firsts = _firsts(series)
-    starts = _starts(series, firsts, times, span, step)
-    position = np.arange(len(times)) - firsts
-    if span.unit == "steps":
-        return starts, pl.Series(position + 1 >= span.size)
-    # Full once the step before the series' first would fall outside.
-    before = step.back(times[np.flatnonzero(position == 0)], step)[np.cumsum(position == 0) - 1]
-    return starts, before <= per_distinct(times, lambda ends: span.back(ends, step))
+    @staticmethod
+    def over(steps: pl.DataFrame, span: Span, cadence: Span) -> "Windows":
+        series, times = steps[SERIES].to_numpy(), steps[s.TIME]
+        edges = np.flatnonzero(np.concatenate([[True], series[1:] != series[:-1]]))
+        lengths = np.diff(edges, append=len(series))
+        firsts = np.repeat(edges, lengths)
+        if span.unit == "steps":
+            starts = np.arange(1 - span.size, len(series) + 1 - span.size)
+            complete = pl.Series(starts >= firsts)
+            return Windows(steps, np.maximum(starts, firsts, out=starts), firsts, complete)
+        require_dates(times, "A window that is a span of time")
+        if len(edges) == 1:  # its times are distinct and sorted already
+            before = span.back(times, cadence)
+            starts = np.searchsorted(times.to_physical(), before.to_physical(), "right")
+        else:
+            before = per_distinct(times, lambda ends: span.back(ends, cadence))
+            instants = times.unique().sort()
+            places = firsts * len(instants) + instants.search_sorted(times).to_numpy()
+            earliest = instants.search_sorted(before, "right").to_numpy()
+            starts = np.searchsorted(places, firsts * len(instants) + earliest)
+        # A window is full once the step before the series' first would fall outside it.
+        first_gaps = np.repeat(cadence.back(times[edges], cadence).to_physical(), lengths)
+        return Windows(
+            steps, starts, firsts, pl.Series(first_gaps <= before.to_physical().to_numpy())
+        )
+
+    def pieces(self, rows: int) -> Iterator[slice]:
+        """Ranges of about so many steps, or longer where windows reach back further than that."""
+        start = 0
+        while start < self.steps.height:
+            end = start + max(rows, start - int(self.starts[start]))
+            yield slice(start, min(end, self.steps.height))
+            start = end
+
+    def figures(self, piece: slice) -> pl.DataFrame:
+        starts, reach = self.starts[piece], int(self.starts[piece].min())
+        reached = self.steps[reach : piece.stop].drop(SERIES, s.TIME)
+        sums = pl.DataFrame({c.name: window_sums(c.to_numpy(), starts - reach) for c in reached})
+        row = pl.Series("row", np.arange(piece.start, piece.stop) - self.firsts[piece] + 1)
+        ends = self.steps[piece][[SERIES, s.TIME]].hstack(
+            [row, self.complete[piece].alias("complete")]
+        )
+        return ends.hstack(figures(sums, ("n", *WINDOW)))
 
 
 def window_sums(values: Floats, starts: Indices) -> Floats:
-    """The sum of `values[starts[i] : i + 1]` for every i, with no residue from earlier values.
+    """The sums of the windows that end at the last values, with no residue from earlier ones.
 
     A running total cannot be subtracted safely, unless it is exact. So the values are cut into
     slices of their binary digits, each narrow enough for its running total to be exact.
     """
-    totals, running = np.zeros(len(values)), np.zeros(len(values) + 1)
+    totals, running = np.zeros(len(starts)), np.zeros(len(values) + 1)
+    ends = running[len(running) - len(starts) :]
     if values.dtype.kind == "u":  # counts are exact as they are
         np.cumsum(values, dtype=float, out=running[1:])
-        return running[1:] - running.take(starts)
+        return ends - running.take(starts)
     while 0 < (largest := max(values.max(), -values.min())) < math.inf:
         unit = math.ldexp(1, max(math.frexp(largest)[1] + len(values).bit_length() - 53, -1074))
         digits = np.trunc(values / unit) * unit
         np.cumsum(digits, out=running[1:])
-        totals += running[1:] - running.take(starts)
+        totals += ends - running.take(starts)
         values = values - digits
     return totals
 
 
-def _ranks(times: pl.Series) -> tuple[Indices, pl.Series]:
-    """Each time's position among the distinct times, and those in order."""
-    codes, examples = factorize(times.to_frame())
-    distinct = times.gather(examples)
-    order = np.argsort(distinct.to_physical().to_numpy())
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order))
-    return ranks.take(codes), distinct.gather(order)
-
-
-def _firsts(series: Indices) -> Indices:
-    """For each step, the position of its series' first."""
-    edges = np.flatnonzero(np.diff(series, prepend=-1))
-    return np.repeat(edges, np.diff(edges, append=len(series)))
-
-
-def _starts(series: Indices, firsts: Indices, times: pl.Series, span: Span, step: Span) -> Indices:
-    if span.unit == "steps":
-        return np.maximum(firsts, np.arange(len(series)) - (span.size - 1))
-    require_dates(times, "A window that is a span of time")
-    ranks, distinct = _ranks(times)
-    instants = distinct.to_physical().to_numpy()
-    earliest = np.searchsorted(instants, span.back(distinct, step).to_physical(), "right")
-    origins = series * len(distinct)
-    return np.searchsorted(origins + ranks, origins + earliest.take(ranks))
+def worst_windows(windows: pl.DataFrame) -> pl.DataFrame:
+    """Each series' worst. One that is still filling is noisy, so complete ones come first."""
+    score = pl.col("rmsle") - pl.when("complete").then(0).otherwise(1e4)
+    rows = (
+        windows.with_row_index("position").drop_nulls("rmsle").group_by(SERIES, maintain_order=True)
+    )
+    return windows[rows.agg(pl.col("position").get(score.arg_max()))["position"]]

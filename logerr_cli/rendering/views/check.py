@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from logerr_cli.rendering.page import Block, Text, figure
 from logerr_cli.rendering.views import score, verdicts
-from logerr_cli.results import CheckResult
+from logerr_cli.spec.results import CheckResult
 
 
 def view(result: CheckResult, most: int = verdicts.MOST_FAILURES) -> Iterator[Block]:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from logerr_cli.batches.schema import key
-from logerr_cli.errors import listed
 from logerr_cli.rendering.page import (
     NONE,
     Block,
@@ -20,7 +18,9 @@ from logerr_cli.rendering.page import (
 )
 from logerr_cli.rendering.views import score
 from logerr_cli.rendering.views.verdicts import outcome
-from logerr_cli.results import CompareResult, ModelScore, Versus
+from logerr_cli.spec.errors import listed
+from logerr_cli.spec.results import CompareResult, ModelScore, Versus
+from logerr_cli.spec.rows import key
 
 _TONES: dict[str, Tone] = {
     "better": "good",

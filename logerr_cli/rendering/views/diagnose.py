@@ -5,8 +5,6 @@ from pathlib import PurePath
 
 import polars as pl
 
-from logerr_cli.batches.schema import KEY
-from logerr_cli.errors import counted, listed
 from logerr_cli.rendering.page import (
     Block,
     Heading,
@@ -19,7 +17,9 @@ from logerr_cli.rendering.page import (
     spell,
 )
 from logerr_cli.rendering.views import score
-from logerr_cli.results import DiagnoseResult, Diagnosis, ModelScore
+from logerr_cli.spec.errors import counted, listed
+from logerr_cli.spec.results import DiagnoseResult, Diagnosis, ModelScore, Suitability
+from logerr_cli.spec.rows import KEY
 
 Diagnosed = Sequence[tuple[ModelScore, Diagnosis]]
 _IN_DETAIL = 3  # models
@@ -31,16 +31,21 @@ def diagnosed(result: DiagnoseResult) -> Diagnosed:
     ]
 
 
-def view(result: DiagnoseResult) -> Iterator[Block]:
+def answers(result: DiagnoseResult, with_plots: bool) -> Iterator[Block]:
     models = diagnosed(result)
-    yield from score.heading(result)
-    if models:
-        yield from suitability(models)
+    if result.suitability:
+        yield from suitability(models, result.suitability)
         yield from bias(models)
-        for model, found in models[:_IN_DETAIL]:
+        for model, found in models[:_IN_DETAIL] if with_plots else ():
             yield from _named("Log errors", model, models)
             yield Histogram(found.errors["error"].to_list(), found.errors["rows"].to_list())
         yield from location(models)
+
+
+def view(result: DiagnoseResult) -> Iterator[Block]:
+    models = diagnosed(result)
+    yield from score.heading(result)
+    yield from answers(result, with_plots=True)
     if len(models) > _IN_DETAIL:
         yield Text(
             f"Plots and rows are those of the first {_IN_DETAIL} models; choose others with -f.",
@@ -57,7 +62,7 @@ def _whose(model: ModelScore, models: Diagnosed, text: str) -> str:
     return f"{model.model}: {text}" if len(models) > 1 else text[0].upper() + text[1:]
 
 
-def suitability(models: Diagnosed) -> Iterator[Block]:
+def suitability(models: Diagnosed, verdict: Suitability) -> Iterator[Block]:
     yield Heading("Does RMSLE suit this data?")
     names = ("error_share", "rmsle", "under_share", "over_share", "wape")
     for model, found in models[:_IN_DETAIL]:
@@ -78,23 +83,17 @@ def suitability(models: Diagnosed) -> Iterator[Block]:
     yield score.per_model(
         [m for m, _ in models], headers, [[figure("rmsle", v) for v in row] for row in scores]
     )
-    share = max(model.overall["near_zero_share"] for model, _ in models)
-    error = max(model.overall["near_zero_error_share"] or 0 for model, _ in models)
+    share, error = verdict.near_zero_share, verdict.near_zero_error_share
     most = "up to " * (len(models) > 1)
     fact = f"near-zero actuals are {share:.0%} of rows and {most}{error:.0%} of the error"
-    if max(share, error) <= 0.5:
+    if verdict.suits:
         yield Text(f"Yes: {fact}, so the score mostly measures relative misses.")
-    elif any(m.overall["wape"] is not None and m.overall["wape"] < 1 for m, _ in models):
+    elif verdict.advice == "read wape":
         yield Text(f"Not well: {fact}, so the offset does much of the work. Read MAE and WAPE too.")
     else:
         advice = "WAPE is no better than that of forecasting zero, so score totals with --sum-by."
         yield Text(f"Not well: {fact}, so the offset does much of the work. {advice}")
-    beaten = [
-        m.model
-        for m, d in models
-        if d.zero_forecast_rmsle is not None and d.zero_forecast_rmsle < m.overall["rmsle"]
-    ]
-    if beaten:
+    if beaten := verdict.beaten_by_zero:
         yield Text(
             f"Forecasting zero everywhere would have a lower RMSLE than {listed(beaten)}.", "warn"
         )
@@ -114,7 +113,7 @@ def bias(models: Diagnosed) -> Iterator[Block]:
             yield Text(_whose(model, models, "there is no error to explain."))
             continue
         lean, volume = model.overall["log_bias"], model.overall["volume_bias"] or 0
-        kind = "mostly bias" if found.bias_share > 0.5 else "mostly noise"
+        kind = f"mostly {found.error_is_mostly}"
         text = f"{kind}; one common correction would remove {found.bias_share:.0%} of MSLE."
         if lean * volume < 0:
             rows_run, total_runs = ("high", "low") if lean > 0 else ("low", "high")

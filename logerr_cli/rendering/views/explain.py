@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from logerr_cli.rendering.page import Block, Heading, Table, Text, spell
-from logerr_cli.results import Explanation
+from logerr_cli.spec.results import Explanation
 
 
 def _cost(value: float) -> str:

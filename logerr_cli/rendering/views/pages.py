@@ -1,11 +1,22 @@
 """Finds the view of a result."""
 
-from importlib import import_module
-
 from logerr_cli.rendering.page import Block
-from logerr_cli.results import Displayable
+from logerr_cli.rendering.views import check, compare, diagnose, explain, preview, rolling, score
+from logerr_cli.spec import results
 
 
-def page(result: Displayable) -> list[Block]:
-    name = "diagnose" if result.command == "report" else result.command
-    return list(import_module(f"{__package__}.{name}").view(result))
+def page(result: results.Result) -> list[Block]:
+    match result:
+        case results.Explanation():
+            return list(explain.view(result))
+        case results.Preview():
+            return list(preview.view(result))
+        case results.RollingResult():
+            return list(rolling.view(result))
+        case results.CompareResult():
+            return list(compare.view(result))
+        case results.CheckResult():
+            return list(check.view(result))
+        case results.DiagnoseResult():
+            return list(diagnose.view(result))
+    return list(score.view(result))

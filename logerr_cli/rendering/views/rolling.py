@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from logerr_cli.batches.schema import KEY, MODEL, TIME, key
-from logerr_cli.errors import counted
 from logerr_cli.rendering.page import (
     NONE,
     Block,
@@ -23,7 +21,9 @@ from logerr_cli.rendering.page import (
     spell_time,
 )
 from logerr_cli.rendering.views import score
-from logerr_cli.results import RollingResult
+from logerr_cli.spec.errors import counted
+from logerr_cli.spec.results import RollingResult
+from logerr_cli.spec.rows import KEY, MODEL, TIME, key
 
 _LATEST = 7
 _BARS = "▁▂▃▄▅▆▇█"
@@ -35,17 +35,13 @@ class Series:
     model: str
     keys: tuple[str | None, ...]
     windows: pl.DataFrame
+    worst: dict[str, Any] | None
 
     @property
     def settled(self) -> pl.DataFrame:
         """Windows that are still filling are noisy, so they count only if there are no others."""
         scored = self.windows.drop_nulls("rmsle")
         return scored.filter("complete") if scored["complete"].any() else scored
-
-    @property
-    def worst(self) -> dict[str, Any] | None:
-        settled = self.settled
-        return settled.row(settled["rmsle"].arg_max() or 0, named=True) if settled.height else None
 
 
 def when(window: dict[str, Any]) -> str:
@@ -87,7 +83,10 @@ def chosen_series(result: RollingResult) -> list[Series]:
         for t in result.windows()
     )
     found = pl.concat(tables).partition_by(labels, as_dict=True, include_key=False)
-    return [Series(row[0], row[1:], found[row]) for row in wanted.iter_rows() if row in found]
+    worst = result.worst_windows.join(wanted, labels, "semi", nulls_equal=True)
+    worst_of = {tuple(row[name] for name in labels): row for row in worst.iter_rows(named=True)}
+    shown = (row for row in wanted.iter_rows() if row in found)
+    return [Series(row[0], row[1:], found[row], worst_of.get(row)) for row in shown]
 
 
 def lines(series: Sequence[Series]) -> Lines:

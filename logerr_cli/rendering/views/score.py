@@ -5,11 +5,11 @@ from dataclasses import asdict
 
 import polars as pl
 
-from logerr_cli.batches.schema import key
-from logerr_cli.errors import counted, listed
-from logerr_cli.figures import FIGURES, figure_name
 from logerr_cli.rendering.page import Block, Heading, Table, Text, figure, header, label
-from logerr_cli.results import ModelScore, ScoreResult
+from logerr_cli.spec.errors import counted, listed
+from logerr_cli.spec.figures import FIGURES, figure_name
+from logerr_cli.spec.results import ModelScore, ScoreResult
+from logerr_cli.spec.rows import key
 
 SCREENFUL = 15  # rows
 ASYMMETRY = ("under_share", "under_error_share", "over_share", "over_error_share")

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from logerr_cli.batches.schema import key
-from logerr_cli.errors import counted, listed
-from logerr_cli.figures import FIGURES
-from logerr_cli.rendering.page import NONE, Block, Table, Text, label, spell, spell_time
-from logerr_cli.results import GateResult
+from logerr_cli.rendering.page import NONE, Block, Table, Text, Tone, label, spell, spell_time
+from logerr_cli.spec.errors import counted, listed
+from logerr_cli.spec.figures import FIGURES
+from logerr_cli.spec.results import GateResult
+from logerr_cli.spec.rows import key
 
 MOST_FAILURES = 20
 Verdict = dict[str, Any]
@@ -38,8 +38,8 @@ def outcome(result: GateResult, most: int = MOST_FAILURES) -> Iterator[Block]:
     if verdicts["model"].n_unique() == 1 and len(result.models) == 1:
         for row in (headers, *rows):
             del row[1]
-    tones = ["good" if row[0] == "pass" else "bad" for row in rows]
-    yield Table(headers, rows, len(headers) - 2, tones)  # type: ignore[arg-type]
+    tones: list[Tone] = ["good" if row[0] == "pass" else "bad" for row in rows]
+    yield Table(headers, rows, len(headers) - 2, tones)
     if hidden := failures.height - len(shown):
         yield Text(f"{hidden:,} more failed: see them with --format csv.", "quiet")
     reasons = {f"{_rule(v)}: {v['reason']}.": None for v in shown if v["reason"]}

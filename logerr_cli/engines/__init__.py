@@ -1,1 +1,0 @@
-"""Wires reading, preparing and scoring together, and decides where that runs."""

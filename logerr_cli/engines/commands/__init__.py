@@ -1,1 +1,0 @@
-"""A file per command: one or two passes over the rows, and the result."""

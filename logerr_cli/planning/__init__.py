@@ -1,0 +1,1 @@
+"""Decides how the input is to be read. It opens no file."""

@@ -1,1 +1,0 @@
-"""Batches in, clean rows out: columns, filters, joins, layouts and policies."""

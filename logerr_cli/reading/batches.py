@@ -1,0 +1,73 @@
+"""The two ways in which our own code joins a lazy plan: to load batches, and to work on each.
+
+Polars' streaming engine calls both on its own threads, and holds only a few batches at a time.
+"""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from logerr_cli.spec.findings import Finding
+from logerr_cli.spec.rows import coded
+
+# Findings ride along as extra rows, which hold nothing but this column.
+FINDING = "finding"
+NO_FINDING = pl.lit(None, coded(FINDING)).alias(FINDING)
+
+Schema = Mapping[str, pl.DataType | type[pl.DataType]]
+Load = Callable[[], pl.DataFrame]
+BatchStep = Callable[[pl.DataFrame, list[Finding]], pl.DataFrame]
+
+
+def from_frames(frames: Callable[[], Iterable[pl.DataFrame]], schema: Schema) -> pl.LazyFrame:
+    source = register_io_source(lambda *_: iter(frames()), schema=schema)
+    # Keeps Polars from handing a later filter or selection to `frames`, which would ignore it.
+    return source.map_batches(lambda frame: frame, streamable=True)
+
+
+def load_in_parallel(loads: Callable[[], Iterable[Load]], schema: Schema) -> pl.LazyFrame:
+    """The frames that the loads return, in their order."""
+
+    def tickets() -> Iterable[pl.DataFrame]:
+        return (pl.Series("load", [load], pl.Object).to_frame() for load in loads())
+
+    def run(batch: pl.DataFrame) -> pl.DataFrame:
+        frames = [load() for load in batch["load"]]
+        return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
+
+    source = from_frames(tickets, {"load": pl.Object})
+    return source.map_batches(run, schema=schema, streamable=True)
+
+
+def each_batch(rows: pl.LazyFrame, step: BatchStep) -> pl.LazyFrame:
+    """Applies a function that may add to the batch's findings. It never sees their rows."""
+
+    def run(batch: pl.DataFrame) -> pl.DataFrame:
+        plain, findings = detach(batch)
+        result = step(plain, findings)
+        is_unchanged = result is plain and not findings
+        return batch if is_unchanged else attach(result, findings)
+
+    schema = run(pl.DataFrame(schema=rows.collect_schema())).schema
+    return rows.map_batches(run, schema=schema, streamable=True)
+
+
+def detach(batch: pl.DataFrame) -> tuple[pl.DataFrame, list[Finding]]:
+    """A batch's real rows, and its findings."""
+    column, rows = batch[FINDING], batch.drop(FINDING)
+    if column.null_count() == batch.height:
+        return rows, []
+    found = map(json.loads, column.drop_nulls())
+    findings = [Finding(**fields | {"examples": tuple(fields["examples"])}) for fields in found]
+    return rows.filter(column.is_null()), findings
+
+
+def attach(rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
+    batch = rows.with_columns(NO_FINDING)
+    if not findings:
+        return batch
+    texts = pl.Series(FINDING, [json.dumps(asdict(found)) for found in findings], coded(FINDING))
+    return pl.concat([batch, texts.to_frame()], how="diagonal")

@@ -1,0 +1,110 @@
+"""Pairs forecasts with a truth file by key, a partition of keys at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from logerr_cli.planning.routes import OTHER
+from logerr_cli.reading.batches import FINDING
+from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
+from logerr_cli.spec.findings import Finding, reject, tally
+from logerr_cli.spec.query import Query
+from logerr_cli.spec.rows import ACTUAL, ACTUAL_AT, AT, MODEL, SOURCE
+
+# Kinds of findings. The last three are also the codes of notes.
+MATCHED, NO_TRUTH, NO_FORECAST = "matched", "unmatched_forecasts", "unmatched_truth"
+OUTSIDE = "truth_outside_dates"
+_REST = "rest"  # a hash of the forecasts' other columns
+
+
+def join_truth(
+    query: Query, keys: Mapping[str, str], truth: pl.LazyFrame, forecasts: pl.LazyFrame
+) -> pl.LazyFrame:
+    """Each forecast with its actual, and a row for each actual that has no forecast."""
+    schema = forecasts.collect_schema()
+    if others := [name for name in schema if name.startswith(OTHER)]:
+        forecasts = forecasts.with_columns(pl.struct(others).hash().alias(_REST)).drop(others)
+    count = count_for(max(view.rows for view in (query.inputs.data, query.inputs.truth) if view))
+    ours, theirs = (Partitions.of(side, by_hash(keys, count), count) for side in (forecasts, truth))
+    stored = pl.concat([pl.LazyFrame(schema=ours.schema), *ours.pieces.values()])
+    stored = stored.filter(pl.col(FINDING).is_null())
+    is_owed = pl.lit(True)
+    for key in keys:
+        if schema[key] == pl.Datetime and not query.owes_every_date:
+            first, last = stored.select(a=pl.min(key), b=pl.max(key)).collect().row(0)
+            is_owed &= pl.col(key).is_between(first, last).fill_null(True)
+    models = None
+    if MODEL in schema:
+        models = stored.select(pl.col(MODEL).unique().sort()).collect().to_series().to_list()
+    return combine([ours, theirs], _Match(keys, is_owed, models, query.owed_by_each_model))
+
+
+@dataclass(frozen=True)
+class _Match:
+    keys: Mapping[str, str]  # internal name -> the user's column
+    is_owed: pl.Expr  # whether a truth row should have a forecast
+    models: list[str | None] | None  # those of a model column
+    owed_by_each_model: bool
+
+    def __call__(self, sides: list[pl.DataFrame], findings: list[Finding]) -> pl.DataFrame:
+        keys = list(self.keys)
+        ours = self._without_repeats(sides[0], findings)
+        theirs = self._one_per_key(sides[1], findings).rename({AT: ACTUAL_AT})
+        attached = theirs.drop(set(ours.columns) - set(keys), strict=False)
+        paired = ours.join(attached, keys, "left", nulls_equal=True, maintain_order="left")
+        if paired[ACTUAL_AT].has_nulls():
+            findings += tally(paired.filter(pl.col(ACTUAL_AT).is_null()), NO_TRUTH, self.keys)
+        findings.append(Finding(MATCHED, paired[ACTUAL_AT].count()))
+
+        def lacking(forecasts: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
+            return truth.join(
+                forecasts.select(keys), keys, "anti", nulls_equal=True, maintain_order="left"
+            )
+
+        # Where each forecast has a key of its own, counting shows that none is lacking.
+        is_whole = paired[ACTUAL_AT].count() == theirs.height and _are_distinct(paired, [ACTUAL_AT])
+        unforecast = theirs.clear() if is_whole else lacking(ours, theirs)
+        findings += tally(unforecast.filter(~self.is_owed), OUTSIDE, self.keys)
+        findings += tally(unforecast.filter(self.is_owed), NO_FORECAST, self.keys)
+        gaps = [unforecast.filter(self.is_owed)]
+        if self.models is not None:
+            owed = theirs.filter(self.is_owed)
+            gaps = [
+                (
+                    lacking(ours.filter(pl.col(MODEL).eq_missing(model)), owed)
+                    if self.owed_by_each_model
+                    else gaps[0]
+                ).with_columns(pl.lit(model, pl.String).alias(MODEL))
+                for model in self.models
+            ]
+        return pl.concat([paired, *gaps], how="diagonal")
+
+    def _without_repeats(self, ours: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
+        identity = [*self.keys, *(name for name in (MODEL, _REST) if name in ours)]
+        if not _are_distinct(ours, identity):
+            problem = "has a second forecast, with all else the same"
+            hint = "Remove one, or name what tells them apart: --model COL, :file or :folder."
+            again = ~pl.struct(identity).is_first_distinct()
+            ours = reject(ours, again, findings, problem, hint, keys=self.keys)
+        return ours.drop(_REST, strict=False)
+
+    def _one_per_key(self, theirs: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
+        """Repeats count once, a blank yields to a value, and a conflict is a fault."""
+        if _are_distinct(theirs, list(self.keys)):
+            return theirs
+        actuals = [name for name in theirs.columns if name.startswith(ACTUAL)]
+        values = [name for name in theirs.columns if name != AT and not name.startswith(SOURCE)]
+        given = pl.any_horizontal(pl.col(actuals).is_not_nan().fill_null(False))
+        theirs = theirs.filter(given | ~given.any().over(list(self.keys)))
+        theirs = theirs.unique(values, keep="first", maintain_order=True)
+        again = ~pl.struct(list(self.keys)).is_first_distinct()
+        hint = "Remove one, or narrow the pairing with one more --on KEY or a --where."
+        return reject(
+            theirs, again, findings, "has a second, different actual", hint, keys=self.keys
+        )
+
+
+def _are_distinct(rows: pl.DataFrame, keys: list[str]) -> bool:
+    """A quick proof that no two rows share their keys. In the rare doubt, False."""
+    return rows.is_empty() or rows[keys].hash_rows().n_unique() == rows.height

@@ -1,0 +1,123 @@
+"""Answers the questions of a query that only all of a column's values can settle."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from logerr_cli.planning.decide import FILL_TIME
+from logerr_cli.planning.routes import Route, Routes
+from logerr_cli.reading.batches import FINDING, detach
+from logerr_cli.running import quantiles, tables
+from logerr_cli.running.plan import build, joining_steps
+from logerr_cli.spec import names
+from logerr_cli.spec import rows as s
+from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.labels import as_text
+from logerr_cli.spec.query import Query
+from logerr_cli.spec.spans import Span, cadence
+from logerr_cli.spec.tables import Field, Fields, View
+
+
+def look_ahead(query: Query) -> Query:
+    """Most queries have no such question, and no row is read."""
+    _refuse_broken_models(query)
+    query = _with_medians(query)
+    if any(field.column == names.HORIZON for field in Routes(query).derived.values()):
+        query = replace(query, horizon_step=_horizon_step(query))
+    return _with_last_actual(query) if FILL_TIME in query.fields else query
+
+
+def models_in_order(query: Query, with_empty: bool = False) -> list[str]:
+    """The values of the model column, by their first forecast. Some may have none."""
+    route = Routes(query).data
+    if s.MODEL in route.fields:
+        forecasts = [name for name in route.fields if name.startswith(s.FORECAST)]
+        route.fields = {n: route.fields[n] for n in (s.MODEL, *forecasts, *route.conditions)}
+        rows = tables.read(route)
+    else:
+        rows = build(query, joining_steps(query))
+    has_forecast = pl.any_horizontal(pl.col(f"^{s.FORECAST}:.*$").is_not_nan())
+    firsts = rows.filter(pl.col(FINDING).is_null()).group_by(pl.col(s.MODEL).fill_null(names.BLANK))
+    found = firsts.agg(pl.when(has_forecast).then(s.AT).min()).sort(s.AT, s.MODEL, nulls_last=True)
+    return [
+        model
+        for model, at in found.collect().iter_rows()
+        if at is not None or (with_empty and not names.is_unnamed(model))
+    ]
+
+
+def _batches(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """The main pass makes the same findings again."""
+    return (detach(batch)[0] for batch in rows.collect_batches())
+
+
+def _columns(view: View, fields: Fields) -> Iterator[pl.DataFrame]:
+    return _batches(tables.read(Route(view, dict(fields))))
+
+
+def _refuse_broken_models(query: Query) -> None:
+    """A model that failed on the first series, or on all, must not pass for a column of labels."""
+    data = query.inputs.data
+    fields = {
+        str(number): Field(column, "label", optional=True)
+        for number, column in enumerate(query.columns.not_models)
+        if data.kind(column) == "text" and not names.is_incidental(column)
+    }
+    for batch in _columns(data, fields) if fields else ():
+        for name, field in fields.items():
+            text = as_text(batch[name].unique(maintain_order=True))
+            for found in text.filter(text.str.contains(names.NUMBER_OR_FAILURE)):
+                raise DataError(
+                    f"{data.name}: column {quoted(field.column)} has text, but {quoted(found)} "
+                    "suggests a model.",
+                    "Correct its text or declare it missing with --na TEXT, or name the models "
+                    "with -f.",
+                )
+
+
+def _with_medians(query: Query) -> Query:
+    columns = query.inputs.data.columns
+    usual = {quantiles.LEVEL: names.QUANTILE, quantiles.OUTPUT_TYPE: ("output_type", "type")}
+    fields = {
+        name: Field(column, "label", optional=True)
+        for name, spellings in usual.items()
+        for column in names.conventional(spellings, columns)[:1]
+    }
+    if quantiles.LEVEL not in fields:
+        return query
+    route = Routes(query).data
+    route.fields = {
+        n: f for n, f in route.fields.items() if n in (*route.conditions, s.MODEL)
+    } | fields
+    counts: dict[str, Counter[str]] = {}
+    for batch in _batches(tables.read(route)):
+        for model, kind, rows in quantiles.kinds_of(batch).group_by(pl.all()).len().iter_rows():
+            counts.setdefault(model, Counter())[kind] += rows
+    if medians := quantiles.choose_medians(counts, fields, query.inputs.data.name):
+        return replace(query, medians=medians).noting("median", quantiles.describe(medians))
+    return query
+
+
+def _horizon_step(query: Query) -> Span:
+    inputs, found = query.inputs, list[pl.Series]()
+    for column in filter(None, (query.columns.time, query.columns.cutoff)):
+        views = (view for view in (inputs.data, inputs.truth) if view and view.spelling(column))
+        batches = (b for view in views for b in _columns(view, {s.TIME: Field(column, "time")}))
+        found = [batch[s.TIME].unique().shrink_to_fit() for batch in batches]
+        if found and pl.concat(found).drop_nulls().n_unique() > 1:
+            break  # otherwise the cutoffs show the distance between steps
+    return cadence(pl.concat(found)) if found else Span(1, "steps")
+
+
+def _with_last_actual(query: Query) -> Query:
+    routes = Routes(query)
+    holder, time = routes.truth or routes.data, routes.copies.get(FILL_TIME, FILL_TIME)
+    actuals = [name for name in holder.fields if name.startswith(s.ACTUAL)]
+    if time in holder.fields:
+        rows = tables.read(Route(holder.view, {n: holder.fields[n] for n in (time, *actuals)}))
+    else:
+        rows, time = build(query, joining_steps(query)), FILL_TIME
+    has_actual = pl.any_horizontal(pl.col(actuals).is_not_nan())
+    return replace(query, last_actual=rows.filter(has_actual).select(pl.max(time)).collect().item())

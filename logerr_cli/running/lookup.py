@@ -1,0 +1,40 @@
+"""Attaches an item table to the rows."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from logerr_cli.planning.routes import Route
+from logerr_cli.reading.batches import detach, each_batch
+from logerr_cli.running import tables
+from logerr_cli.running.accounts import NOT_IN_LOOKUP, raise_faults
+from logerr_cli.spec.errors import DataError
+from logerr_cli.spec.findings import Finding, reject, tally
+from logerr_cli.spec.rows import AT
+from logerr_cli.spec.tables import Inputs
+
+_ENTRY = "entry"  # null where the lookup has none
+
+
+def read_lookup(route: Route, inputs: Inputs) -> pl.DataFrame:
+    entries, findings = detach(tables.read(route).collect())
+    again = ~pl.struct(list(route.keys)).is_first_distinct()
+    problem = "appears a second time, which would multiply rows"
+    hint = "Keep one row per key in the lookup table."
+    reject(entries, again, findings, problem, hint, keys=route.keys)
+    raise_faults(findings, inputs)
+    if entries.is_empty():
+        raise DataError(f"{route.view.name} has no rows.")
+    return entries.rename({AT: _ENTRY}).rechunk()
+
+
+def attach_lookup(
+    entries: pl.DataFrame, keys: Mapping[str, str], rows: pl.LazyFrame
+) -> pl.LazyFrame:
+    def account(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
+        if batch[_ENTRY].has_nulls():
+            findings += tally(batch.filter(pl.col(_ENTRY).is_null()), NOT_IN_LOOKUP, keys)
+        return batch.drop(_ENTRY, *keys)
+
+    joined = rows.join(entries.lazy(), list(keys), "left", nulls_equal=True, maintain_order="left")
+    return each_batch(joined, account)

@@ -1,0 +1,124 @@
+"""The naive forecast: a series' own actual some time earlier."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from logerr_cli.reading.batches import FINDING, each_batch
+from logerr_cli.running.derived import require_alike
+from logerr_cli.running.pairing import with_reference
+from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
+from logerr_cli.running.plan import build, finishing_steps, reading_steps
+from logerr_cli.running.policies import handle_missing
+from logerr_cli.scoring.groups import Groups, Indices
+from logerr_cli.spec import rows as s
+from logerr_cli.spec.findings import FAULT, Finding, reject
+from logerr_cli.spec.query import Query
+from logerr_cli.spec.spans import Span, cadence, require_dates
+
+_HINT = "Name the columns that identify a series with --id COL."
+
+
+@dataclass(frozen=True)
+class Naive:
+    """The step that adds the naive model's rows, and makes it every row's reference."""
+
+    name: str
+    lag: Span
+    query: Query
+    history: Query  # reads the actuals of all times
+
+    def __call__(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        count = count_for(self.history.rows)
+        number = by_hash(self.query.series, count)
+        scored, past = (Partitions.of(side, number, count) for side in (rows, self._actuals()))
+        times = pl.concat([past.load(-1).lazy(), *past.pieces.values()]).select(s.TIME).unique()
+        known = times.collect().to_series()
+        if self.lag.unit != "steps":
+            require_dates(known, "--naive with a span of time")
+        return combine([scored, past], partial(self._attach, cadence(known)))
+
+    def _actuals(self) -> pl.LazyFrame:
+        """An actual is history whatever its forecast is, so every row is given a harmless one."""
+        query = self.history
+        steps = [*reading_steps(query), lambda rows: rows.with_columns(forecast=pl.lit(1.0))]
+        rows = build(query, [*steps, partial(handle_missing, query), *finishing_steps(query)])
+        places = [name for name in (s.AT, s.ACTUAL_AT) if name in rows.collect_schema()]
+        usable = rows.filter(
+            (s.IS_SCORED & pl.col(s.TIME).is_not_null()) | pl.col(FINDING).is_not_null()
+        )
+        actuals = usable.select(*query.series, s.TIME, s.ACTUAL, pl.coalesce(places), FINDING)
+        return each_batch(actuals, _only_faults)
+
+    def _attach(
+        self, step: Span, sides: list[pl.DataFrame], findings: list[Finding]
+    ) -> pl.DataFrame:
+        rows, known = sides
+        moment, shown = [*self.query.series, s.TIME], {**self.query.series, s.TIME: "time"}
+        forecast = [*moment, *([s.CUTOFF] if s.CUTOFF in rows else [])]
+        again = s.IS_SCORED & ~pl.struct(s.MODEL, *forecast, s.IS_SCORED).is_first_distinct()
+        single = reject(rows, again, findings, "appears twice in one series", _HINT, keys=shown)
+        known = known.unique([*moment, s.ACTUAL], keep="first", maintain_order=True)
+        again = ~pl.struct(moment).is_first_distinct()
+        conflicts = findings if single is rows else []  # a repeated row explains them
+        known = reject(known, again, conflicts, "has a second, different actual", _HINT, keys=shown)
+
+        rows, earlier = single, self._earlier(single, known, step)
+        if s.COUNT in rows:  # a sum that lacks some forecasts is not the sum that history has
+            lacking = pl.col(s.FATE).eq_missing("missing_forecast").any().over(s.MODEL, *moment)
+            earlier = earlier.set(rows.select(lacking).to_series(), None)
+        rows = with_reference(rows, earlier)
+
+        # The naive model has each row once, preferably as a model with a forecast has it.
+        own = rows.sort(~s.IS_SCORED, maintain_order=True) if rows[s.FATE].count() else rows
+        own = own.unique(forecast, keep="first", maintain_order=True)
+        lacks_actual = pl.col(s.ACTUAL).is_null()
+        own = own.with_columns(pl.when(lacks_actual).then(s.FATE)).with_columns(
+            s.leave_out(pl.col(s.REFERENCE).is_null(), "missing_forecast"),
+            model=pl.lit(self.name, s.coded(s.MODEL)),
+            forecast=s.REFERENCE,
+            **({s.HAS_FORECAST: pl.lit(True)} if s.HAS_FORECAST in own else {}),
+        )
+        return pl.concat([rows, own])
+
+    def _earlier(self, frame: pl.DataFrame, known: pl.DataFrame, step: Span) -> pl.Series:
+        """Each row's actual as many lags back as it takes to reach what was known at the cutoff."""
+        lag, times = self.lag, frame[s.TIME]
+        cutoffs = frame.get_column(s.CUTOFF, default=times)
+        require_alike(cutoffs, times)
+        cutoffs = cutoffs.fill_null(pl.lit(times))
+        series = pl.concat(side.select(list(self.query.series)) for side in (frame, known))
+        codes = Groups.of(series).numbers if self.query.series else None
+        codes = np.zeros(frame.height + known.height, np.intp) if codes is None else codes
+        instants, ranks = np.unique(known[s.TIME].to_physical().to_numpy(), return_inverse=True)
+        own, theirs = np.split(codes * (len(instants) + 1), [frame.height])
+        order = np.argsort(theirs + ranks)
+        known, places = known[order], (theirs + ranks)[order]
+
+        def before(moments: pl.Series, side: Literal["left", "right"]) -> Indices:
+            """The position in `known` just past the series' steps before, or up to, each time."""
+            rank = np.searchsorted(instants, moments.to_physical().fill_null(0).to_numpy(), side)
+            return np.searchsorted(places, own + rank)
+
+        if lag.unit == "steps":
+            now = before(times, "left")
+            rows = (
+                now - np.maximum(1, -((before(cutoffs, "right") - 1 - now) // lag.size)) * lag.size
+            )
+        else:
+            lags = lag.between(cutoffs, times).fill_null(1).clip(1)
+            lags += (lag.back(times, step, lags) > cutoffs).fill_null(False).cast(pl.Int64)
+            wanted = lag.back(times, step, lags)
+            rows = before(wanted, "left")
+            rows[rows == before(wanted, "right")] = -1  # no step at that time
+        rows[rows < np.searchsorted(places, own)] = -1  # before the series began
+        return known[s.ACTUAL][pl.Series(rows).cast(pl.UInt32, strict=False)]
+
+
+def _only_faults(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
+    """The rows that history sets aside are counted with those that are scored, or not at all."""
+    findings[:] = [replace(found, count=0) for found in findings if found.kind == FAULT]
+    return batch.clone()

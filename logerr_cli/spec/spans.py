@@ -1,0 +1,91 @@
+"""Lengths of time: windows, lags, and the distance between steps."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from logerr_cli.spec.errors import UsageError, quoted
+
+DAY = 86_400_000_000
+_MICROSECONDS = {"s": 10**6, "min": 60 * 10**6, "h": DAY // 24, "d": DAY, "w": 7 * DAY}
+_MONTHS = {"mo": 1, "q": 3, "y": 12}
+_LONGEST = {"steps": 10**12, "us": 1000 * 366 * DAY, "mo": 12_000}
+
+
+@dataclass(frozen=True)
+class Span:
+    size: int
+    unit: str  # steps, us or mo
+
+    @staticmethod
+    def parse(text: object, flag: str) -> "Span":
+        found = re.fullmatch(r"([0-9]{1,13}) ?([a-z]*)", str(text).strip().lower())
+        size, unit = (int(found[1]), found[2]) if found else (0, "")
+        span = Span(0 if unit else size, "steps")
+        if unit in _MONTHS:
+            span = Span(size * _MONTHS[unit], "mo")
+        elif unit in _MICROSECONDS:
+            span = Span(size * _MICROSECONDS[unit], "us")
+        if not 0 < span.size <= _LONGEST[span.unit]:
+            raise UsageError(
+                f"{flag} cannot be {quoted(text)}.",
+                "Give a number of steps, such as 28, or a span in s, min, h, d, w, mo, q or y, "
+                "such as 28d.",
+            )
+        return span
+
+    @staticmethod
+    def of_time(text: object, flag: str) -> "Span":
+        if str(text).strip().isdigit():
+            raise UsageError(f"{flag} needs a unit.", f"Write {text}d for days, or h, w or mo.")
+        return Span.parse(text, flag)
+
+    def back(self, times: pl.Series, step: "Span", by: int | pl.Series = 1) -> pl.Series:
+        """`times` moved back by so many spans, in data whose steps are `step` apart."""
+        distance = (pl.Series([by]) if isinstance(by, int) else by) * -self.size
+        if self.unit != "mo":
+            return (times.to_physical() + distance).cast(times.dtype)
+        moved = times.dt.offset_by(pl.lit(distance.cast(pl.String) + "mo"))
+        # In monthly data, a month before 28 February is 31 January.
+        return moved.dt.month_end() if step.unit == "mo" and _all_month_end(times) else moved
+
+    def between(self, earlier: pl.Series, later: pl.Series) -> pl.Series:
+        """How many spans, rounded up, lead from one time to the other."""
+        if self.unit == "mo":
+            return -((_month(earlier) - _month(later)) // self.size)
+        return -((earlier.to_physical() - later.to_physical()) // self.size)
+
+
+def _month(times: pl.Series) -> pl.Series:
+    return times.dt.year().cast(pl.Int64) * 12 + times.dt.month()
+
+
+def cadence(times: pl.Series) -> Span:
+    """The distance between steps: the smallest gap, in months where the data is monthly."""
+    if times.dtype != pl.Datetime:
+        return Span(1, "steps")
+    times = times.drop_nulls().unique().sort()
+    if len(times) < 2:
+        return Span(DAY if all_midnight(times) else 1, "us")
+    gap = int(times.to_physical().diff().to_numpy()[1:].min())
+    if gap >= 27 * DAY and (times.dt.day().n_unique() == 1 or _all_month_end(times)):
+        return Span(int(_month(times).diff().to_numpy()[1:].min()), "mo")
+    return Span(gap, "us")
+
+
+def _all_month_end(times: pl.Series) -> bool:
+    return (times.dt.month_end() == times).all()
+
+
+def all_midnight(times: pl.Series) -> bool:
+    return (times.to_physical() % DAY == 0).all()
+
+
+def require_dates(times: pl.Series, what: str) -> None:
+    if times.dtype != pl.Datetime:
+        raise UsageError(
+            f"{what} needs dates, but the time column holds step numbers.",
+            "Count in steps, or name the dates with --time and their spelling with --time-format "
+            "(%s for Unix seconds).",
+        )
