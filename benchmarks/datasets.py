@@ -42,6 +42,14 @@ def shuffled(rows, **options):
     return panel(rows, **options).collect().sample(fraction=1, shuffle=True, seed=1)
 
 
+def wide(cells, column):
+    """1,000 items, with a column for each step."""
+    rows = panel(cells, items=1000).collect()
+    items = rows["item"].unique(maintain_order=True)
+    steps = rows.select(column).iter_slices(len(items))
+    return pl.DataFrame([items, *(step[column].alias(f"d{i}") for i, step in enumerate(steps))])
+
+
 def german(column):
     text = pl.col(column).cast(pl.String).str.replace(".", ",", literal=True)
     return text.str.replace(r"^(\d+)(\d{3})(,|$)", "${1}.${2}${3}")
@@ -73,6 +81,9 @@ SHAPES = {
     "forecasts": lambda rows: panel(rows).drop("actual"),
     "truth": lambda rows: shuffled(rows).drop("forecast"),
     "truth-in-order": lambda rows: panel(rows).drop("forecast"),
+    "wide-forecasts": lambda rows: wide(rows, "forecast"),
+    "wide-truth": lambda rows: wide(rows, "actual"),
+    "many-columns": lambda rows: wide(rows, "actual").with_columns(actual="d0", forecast="d1"),
     "german": lambda rows: (
         panel(rows)
         .collect()

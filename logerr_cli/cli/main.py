@@ -15,13 +15,24 @@ def main() -> NoReturn:
     interruptions = _note_interruptions()
     try:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # never used, and slow to start
-        # Modules' objects live for good; looking for garbage among them slows start and exit.
+        # Modules' objects live for good, and looking for garbage among them slows the start.
         gc.set_threshold(200_000)
         code = run(interruptions=interruptions)
-        gc.freeze()
     except KeyboardInterrupt:
         code = INTERRUPTED
-    sys.exit(code)
+    _exit(code)
+
+
+def _exit(code: int) -> NoReturn:
+    """Without Python's own shutdown, which Polars' threads may still be calling into."""
+    try:
+        from logerr_cli.spec.scratch import remove_all
+
+        remove_all()
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+    finally:
+        os._exit(code)
 
 
 def _note_interruptions() -> list[int]:

@@ -114,7 +114,7 @@ def _with_every_row_owed(query: Query, summaries: Summaries) -> tuple[Rows, Summ
     steps: list[Step] = [
         *reading_steps(query),
         complete,
-        partial(handle_missing, query),
+        handle_missing(query),
         *finishing_steps(query),
     ]
     rows = run(query, steps)

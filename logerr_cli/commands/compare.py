@@ -97,10 +97,10 @@ class Compare:
             )
         else:
             reference = _choose_reference(self.settings.reference, query.columns.models)
-            pair = partial(pair_columns, query, reference)
+            pair = pair_columns(query, reference)
         steps = [
             *reading_steps(query),
-            partial(handle_missing, query),
+            handle_missing(query),
             pair,
             *finishing_steps(query),
         ]

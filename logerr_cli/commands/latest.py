@@ -44,7 +44,7 @@ def hold_latest_window(
         # An actual without a time may belong to the window, so it is owed there.
         choose = partial(_rows_where, (pl.col(s.TIME) >= latest.times[0]).fill_null(True))
     else:
-        firsts = dict(steps.group_by(pl.col(s.MODEL).cast(pl.String)).min().iter_rows())
+        firsts = dict(steps.group_by(s.MODEL).min().iter_rows())
         choose = partial(_rows_from, firsts)
     inside = SumsPer(query.keys, terms_of(query).of_figures, choose)
     sums = rows.summarise({"window": inside}).tables["window"]

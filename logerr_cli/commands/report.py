@@ -9,7 +9,7 @@ from logerr_cli.planning import decide
 from logerr_cli.running.engines import run
 from logerr_cli.running.look_ahead import look_ahead
 from logerr_cli.running.plan import usual_steps
-from logerr_cli.running.windows import roll, steps_summary, summarise_with_steps
+from logerr_cli.running.windows import Rolled, steps_summary, summarise_with_steps
 from logerr_cli.scoring import diagnosis
 from logerr_cli.spec import results
 from logerr_cli.spec import rows as s
@@ -62,15 +62,13 @@ class Report:
         if steps:
             times = steps.rows.select(s.TIME).collect().n_unique()
             span = self.span or Span(1 if times < 21 else max(7, times // 50), "steps")
-            rolled = roll(steps, rolling.series_of(summed, models, ()), span, bool(query.time))
+            rolled = Rolled(steps, rolling.series_of(summed, models, ()), span, bool(query.time))
             settings = fields["settings"] | {
                 "by": [],
                 "window": self.settings.window or str(span.size),
             }
             pooled = [replace(model, groups=None) for model in models]
-            over_time = results.RollingResult(
-                settings, pooled, [], fields["source"], rolled, rolled.worst
-            )
+            over_time = results.RollingResult(settings, pooled, [], fields["source"], rolled)
         suitability = diagnosis.suitability(models)
         return results.Report(
             **fields, suitability=suitability, rolling=over_time, comparison=comparison

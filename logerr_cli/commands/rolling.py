@@ -9,7 +9,7 @@ from logerr_cli.planning.decide import decide, key_fields, with_cutoff, with_tim
 from logerr_cli.running.engines import run
 from logerr_cli.running.plan import usual_steps
 from logerr_cli.running.rows import Summed
-from logerr_cli.running.windows import roll, steps_summary, summarise_with_steps
+from logerr_cli.running.windows import Rolled, steps_summary, summarise_with_steps
 from logerr_cli.scoring import notes
 from logerr_cli.scoring.summaries import SumsPer, regroup
 from logerr_cli.scoring.windows import leads
@@ -42,9 +42,9 @@ class Rolling:
             steps_summary(query.keys, terms_of(query)),
         )
         models = score_models(query, summed)
-        rolled = roll(steps, series_of(summed, models, query.keys), self.span, bool(query.time))
+        rolled = Rolled(steps, series_of(summed, models, query.keys), self.span, bool(query.time))
         fields = common_fields(query, summed, models, on_leads(summed))
-        return RollingResult(**fields, windows=rolled, worst_windows=rolled.worst)
+        return RollingResult(**fields, rolled=rolled)
 
 
 def with_window(query: Query, span: Span) -> Query:

@@ -4,7 +4,7 @@ Polars' streaming engine calls both on its own threads, and holds only a few bat
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 
 import polars as pl
@@ -31,14 +31,14 @@ def from_frames(frames: Callable[[], Iterable[pl.DataFrame]], schema: Schema) ->
 def load_in_parallel(loads: Callable[[], Iterable[Load]], schema: Schema) -> pl.LazyFrame:
     """The frames that the loads return, in their order."""
 
-    def tickets() -> Iterable[pl.DataFrame]:
+    def tickets() -> Iterator[pl.DataFrame]:
         return (pl.Series("load", [load], pl.Object).to_frame() for load in loads())
 
     def run(batch: pl.DataFrame) -> pl.DataFrame:
         frames = [load() for load in batch["load"]]
         return pl.concat(frames) if frames else pl.DataFrame(schema=schema)
 
-    source = from_frames(tickets, {"load": pl.Object})
+    source = register_io_source(lambda *_: tickets(), schema={"load": pl.Object})
     return source.map_batches(run, schema=schema, streamable=True)
 
 
@@ -47,17 +47,30 @@ def each_batch(rows: pl.LazyFrame, step: BatchStep) -> pl.LazyFrame:
 
     def run(batch: pl.DataFrame) -> pl.DataFrame:
         plain, findings = detach(batch)
-        result = step(plain, findings)
-        is_unchanged = result is plain and not findings
-        return batch if is_unchanged else attach(result, findings)
+        return attach(step(plain, findings), findings)
 
     schema = run(pl.DataFrame(schema=rows.collect_schema())).schema
     return rows.map_batches(run, schema=schema, streamable=True)
 
 
+# `drop` and `with_columns` would wait for one of Polars' threads, which are busy with batches.
+
+
+def without(batch: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    batch = batch.clone()
+    for name in names:
+        batch.drop_in_place(name)
+    return batch
+
+
+def with_nulls(batch: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    nulls = (pl.Series(name, [None], kind) for name, kind in schema.items())
+    return batch.hstack([null.new_from_index(0, batch.height) for null in nulls])
+
+
 def detach(batch: pl.DataFrame) -> tuple[pl.DataFrame, list[Finding]]:
     """A batch's real rows, and its findings."""
-    column, rows = batch[FINDING], batch.drop(FINDING)
+    rows, column = without(batch, [FINDING]), batch[FINDING]
     if column.null_count() == batch.height:
         return rows, []
     found = map(json.loads, column.drop_nulls())
@@ -66,7 +79,7 @@ def detach(batch: pl.DataFrame) -> tuple[pl.DataFrame, list[Finding]]:
 
 
 def attach(rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
-    batch = rows.with_columns(NO_FINDING)
+    batch = with_nulls(rows, {FINDING: coded(FINDING)})
     if not findings:
         return batch
     texts = pl.Series(FINDING, [json.dumps(asdict(found)) for found in findings], coded(FINDING))

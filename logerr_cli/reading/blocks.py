@@ -52,7 +52,9 @@ class Parser:
             return None
         places = [np.arange(block.at, block.at + block.lines) for block in blocks]
         at = pl.Series(AT, places[0] if len(places) == 1 else np.concatenate(places))
-        rows = pl.DataFrame([at, *(frame[str(i)].alias(n) for n, i in wanted.positions.items())])
+        rows = pl.DataFrame(
+            [at, *(frame[str(i)].rechunk().alias(n) for n, i in wanted.positions.items())]
+        )
         empty = _empty_rows(frame)
         return rows if empty is None else rows.filter(~empty)
 

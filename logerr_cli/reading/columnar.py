@@ -3,20 +3,20 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
+from functools import cached_property, partial
 from typing import Self
 
 import polars as pl
 
-from logerr_cli.reading.batches import NO_FINDING, each_batch
+from logerr_cli.reading.batches import NO_FINDING, each_batch, load_in_parallel
 from logerr_cli.reading.source import Source, Wanted, kind_of
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.rows import AT
 from logerr_cli.spec.tables import ColumnKind, RowRange
 
-_MOST_ROWS = 1 << 20  # of a file that is scanned with others: Polars counts rows in 32 bits
-_MOST_KIN = 4000
+_SMALL_BYTES = 1 << 16  # of a file that is read together with others
+_BATCH_ROWS = 250_000
+_ROW, _PATH = "\0row", "\0path"  # no column of a user's has these names
 
 
 @contextmanager
@@ -29,8 +29,10 @@ def unreadable(name: str) -> Iterator[None]:
         raise DataError(f"{name} cannot be read: {cause}", hint) from None
 
 
-def scan_parquet(paths: list[str]) -> pl.LazyFrame:
-    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+def scan_parquet(paths: str | list[str], path_column: str | None = None) -> pl.LazyFrame:
+    return pl.scan_parquet(
+        paths, glob=False, hive_partitioning=False, include_file_paths=path_column
+    )
 
 
 def _is_opaque(stored: pl.DataType) -> bool:
@@ -41,20 +43,30 @@ def _is_opaque(stored: pl.DataType) -> bool:
 @dataclass(eq=False, kw_only=True)
 class Columnar(Source):
     path: str | None  # None for a frame
-    open: Callable[[list[str]], pl.LazyFrame]  # scans several paths as one
+    open: Callable[[str], pl.LazyFrame]
     format: str = "Parquet"
+    size: int | None = None  # in bytes, of a local file
 
     def __post_init__(self) -> None:
         with unreadable(self.name):
-            whole = self._whole
-            schema = whole.collect_schema()
-            self.rows = int(whole.select(pl.len()).collect().item())
+            schema = self._whole.collect_schema()
+        # Counting the rows of thousands of small files would take longer than reading them.
+        self._is_small = self.size is not None and self.size < _SMALL_BYTES
+        self.rows = (self.size or 0) // 8 if self._is_small else self._count()
         self.set_columns(schema.names())
         self._types = schema.dtypes()
 
     @property
     def _whole(self) -> pl.LazyFrame:
-        return self.open([self.path or ""])
+        return self.open(self.path or "")
+
+    def _count(self) -> int:
+        with unreadable(self.name):
+            return int(self._whole.select(pl.len()).collect().item())
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._count()
 
     @property
     def is_shared(self) -> bool:
@@ -82,7 +94,7 @@ class Columnar(Source):
             self._whole.map_batches(pl.DataFrame.clear, streamable=True).collect()
 
     def ranges(self, rows: int) -> list[RowRange | None]:
-        if self.rows <= rows:
+        if self._is_small or self.rows <= rows:
             return [None]
         return [(start, min(rows, self.rows - start)) for start in range(0, self.rows, rows)]
 
@@ -91,36 +103,43 @@ class Columnar(Source):
         return not all(kind.is_numeric() or kind == pl.Null for kind in stored)
 
     def kinship(self, wanted: Wanted) -> Hashable:
-        if self.path is None or self.rows > _MOST_ROWS or self._holds_text(wanted):
+        if not self._is_small or self._holds_text(wanted):
             return self
-        return self.open, self.number // _MOST_KIN, *self.columns, *self._types
+        return *self.columns, *self._types
 
     @classmethod
     def scan(cls, kin: Sequence[Self], wanted: Wanted, rows: RowRange | None) -> pl.LazyFrame:
-        first, start = kin[0], rows[0] if rows else 0
-        stored = first.open([file.path or "" for file in kin])
-        stored = stored.slice(*rows) if rows else stored
-        columns = stored.select(
-            [first._column(name, wanted) for name in wanted.positions]
-            or pl.nth(0).is_null().alias("none")
-        )
-        row = pl.col(AT).cast(pl.Int64) + start
-        firsts = [0, *accumulate(file.rows for file in kin[:-1])]
-        shifts = [file.origin + 1 - before for file, before in zip(kin, firsts, strict=True)]
-        shift = pl.lit(shifts[0], pl.Int64)
+        first = kin[0]
+        stored = first._whole.slice(*rows) if rows else first._whole
+        # Counted by the scan itself, which a later step would have to do on one thread.
+        at = pl.col(_ROW).cast(pl.Int64) + (first.origin + 1 + (rows[0] if rows else 0))
+        found = first._select(stored.with_row_index(_ROW), at, wanted)
         if len(kin) > 1:
-            file = row.map_batches(
-                lambda rows: pl.Series(shifts).gather(
-                    pl.Series(firsts).search_sorted(rows, "right") - 1
-                ),
-                pl.Int64,
-                is_elementwise=True,
-            )
-            shift = file
-        found = columns.with_row_index(AT).select(row + shift, *wanted.positions, NO_FINDING)
+            step = max(1, _BATCH_ROWS * len(kin) // sum(file.rows for file in kin))
+            loads = [
+                partial(cls._load, kin[i : i + step], wanted) for i in range(0, len(kin), step)
+            ]
+            return load_in_parallel(lambda: loads, found.collect_schema())
         if first._holds_text(wanted):
             return each_batch(found, lambda batch, _: first.read_numbers(batch, wanted))
         return found
+
+    @classmethod
+    def _load(cls, kin: Sequence[Self], wanted: Wanted) -> pl.DataFrame:
+        """Small files as one batch."""
+        origins = {file.path: file.origin + 1 for file in kin}
+        stored = scan_parquet([str(path) for path in origins], _PATH).with_row_index(_ROW)
+        row = pl.col(_ROW).cast(pl.Int64)
+        at = (
+            row
+            - row.min().over(_PATH)
+            + pl.col(_PATH).replace_strict(origins, return_dtype=pl.Int64)
+        )
+        return kin[0]._select(stored, at, wanted).collect(engine="in-memory").rechunk()
+
+    def _select(self, numbered: pl.LazyFrame, at: pl.Expr, wanted: Wanted) -> pl.LazyFrame:
+        columns = (self._column(name, wanted) for name in wanted.positions)
+        return numbered.select(at.alias(AT), *columns, NO_FINDING)
 
     def look_ahead(self, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
         with unreadable(self.name):
@@ -128,7 +147,7 @@ class Columnar(Source):
 
     def _column(self, name: str, wanted: Wanted) -> pl.Expr:
         position = wanted.positions[name]
-        stored, column = self._types[position], pl.nth(position).alias(name)
+        stored, column = self._types[position], pl.nth(position + 1).alias(name)
         if _is_opaque(stored):
             raise DataError(
                 f"{self.name}: column {quoted(self.columns[position])} holds {stored}.",

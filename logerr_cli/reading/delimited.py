@@ -20,6 +20,8 @@ from logerr_cli.spec.findings import Finding
 from logerr_cli.spec.rows import AT
 from logerr_cli.spec.tables import ColumnKind, RowRange
 
+_ENDING_BYTES = 50_000
+
 
 @dataclass(eq=False, kw_only=True)
 class Delimited(Source):
@@ -75,12 +77,12 @@ class Delimited(Source):
     def _blocks(self) -> Iterator[Block]:
         pieces = self.decoder.decode(piece for piece, _ in text.read(self.path, self.name))
         data, skip, line = b"", self.dialect.start, self.dialect.header.end + 1
-        # The last two pieces stay together, so that the footnotes are all in one block.
+        # The file's last lines stay together, so that the footnotes are all in one block.
         ahead: list[bytes] = []
         for piece in pieces:
             ahead.append(piece[skip:])
             skip = max(0, skip - len(piece))
-            if len(ahead) > 3:
+            while sum(map(len, ahead[1:])) > _ENDING_BYTES:
                 block, data = self.cut(data + ahead.pop(0), line)
                 line += block.lines
                 yield block

@@ -128,7 +128,14 @@ def open_file(
     except OSError as error:
         raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
     if magic == b"PAR1":
-        return Columnar(name=name, settings=settings, path=path, open=scan_parquet, copy=copy)
+        return Columnar(
+            name=name,
+            settings=settings,
+            path=path,
+            open=scan_parquet,
+            copy=copy,
+            size=os.path.getsize(path),
+        )
     if magic == b"PK\3\4":
         from logerr_cli.reading.workbook import open_workbook
 

@@ -104,11 +104,11 @@ def _matches(path: list[str], pattern: list[str]) -> bool:
     return is_alike and _matches(path[1:], pattern[1:])
 
 
-def scan_parquet(urls: list[str]) -> pl.LazyFrame:
+def scan_parquet(url: str) -> pl.LazyFrame:
     """Parquet in a bucket is read in place."""
-    aws = pl.CredentialProviderAWS() if urls[0].startswith("s3") else None
+    aws = pl.CredentialProviderAWS() if url.startswith("s3") else None
     return pl.scan_parquet(
-        urls, glob=False, hive_partitioning=False, credential_provider=aws or "auto"
+        url, glob=False, hive_partitioning=False, credential_provider=aws or "auto"
     )
 
 

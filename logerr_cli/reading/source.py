@@ -9,6 +9,7 @@ from typing import Self
 import polars as pl
 
 from logerr_cli.reading import numbers, times
+from logerr_cli.reading.batches import with_nulls
 from logerr_cli.spec import limits, names
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.rows import AT, LINE_BITS, UNREADABLE, UNREADABLE_IN
@@ -148,9 +149,7 @@ def unparsed(text: pl.Series, parsed: pl.Series, na: Iterable[str]) -> pl.Series
 def with_unreadable(batch: pl.DataFrame, odd: Iterable[pl.Series]) -> pl.DataFrame:
     """Notes each row's first unreadable text. Each of `odd` is named for its field."""
     if UNREADABLE not in batch:
-        batch = batch.with_columns(
-            pl.lit(None, pl.String).alias(n) for n in (UNREADABLE, UNREADABLE_IN)
-        )
+        batch = with_nulls(batch, dict.fromkeys((UNREADABLE, UNREADABLE_IN), pl.String))
     for text in filter(pl.Series.count, odd):
         field = pl.when(text.is_not_null()).then(pl.lit(text.name))
         batch = batch.with_columns(

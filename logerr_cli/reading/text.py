@@ -15,7 +15,7 @@ import numpy as np
 from logerr_cli.spec import limits
 from logerr_cli.spec.errors import DataError, UsageError, quoted
 
-BLOCK = 4 * limits.MB
+BLOCK = 6 * limits.MB
 ENCODING_HINT = "Name its encoding with --encoding, such as --encoding cp1252."
 _CODE_PAGES = (*range(1250, 1259), 874, 932, 949)
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"]

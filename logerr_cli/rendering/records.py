@@ -71,8 +71,6 @@ def _document(result: results.Result) -> dict[str, Any]:
         runs = groupby(parts, lambda part: part.item(0, MODEL))
         windows = _Records(lambda: (nested(part.drop(MODEL)) for part in next(runs)[1]))
         for entry in models:
-            worst = result.worst_windows.filter(model=entry["model"])
-            entry["worst_windows"] = _Records.of(worst.drop(MODEL))
             entry["windows"] = windows if entry["rows"]["scored"] else []
     document = {
         "format_version": results.FORMAT_VERSION,
@@ -81,6 +79,8 @@ def _document(result: results.Result) -> dict[str, Any]:
         "settings": result.settings,
         "models": models,
     }
+    if isinstance(result, results.RollingResult):
+        document["worst_windows"] = _Records(lambda: [nested(result.rolled.worst())])
     if isinstance(result, results.DiagnoseResult):
         document["suitability"] = result.suitability and asdict(result.suitability)
     if isinstance(result, results.GateResult) and result.is_gate:

@@ -12,8 +12,8 @@ import polars as pl
 
 from logerr_cli.reading.batches import from_frames
 from logerr_cli.running.plan import build
-from logerr_cli.running.rows import Rows, Summaries, Summed, add_up, sum_batches
-from logerr_cli.running.steps import Gathering, Step
+from logerr_cli.running.rows import Rows, Summaries, SummedBatch, add_up, sum_batches
+from logerr_cli.running.steps import Gathering, Step, apply, split_off_last
 from logerr_cli.spec.errors import UsageError, missing_extra
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.tables import Part
@@ -41,13 +41,12 @@ def on_cluster(query: Query, steps: Sequence[Step]) -> Rows:
     before = steps[:gathering]
     schema = build(query, before, [(0, None)]).collect_schema()
     rows = from_frames(lambda: _spread(query, partial(_collect, query, before)), schema)
-    for step in steps[gathering:]:
-        rows = step(rows)
-    return Rows(query, partial(sum_batches, rows))
+    return Rows(query, partial(sum_batches, apply(steps[gathering:], rows), []))
 
 
-def _sum(query: Query, steps: Sequence[Step], summaries: Summaries, part: Part) -> Summed:
-    return add_up(summaries, sum_batches(build(query, steps, part), summaries))
+def _sum(query: Query, steps: Sequence[Step], summaries: Summaries, part: Part) -> SummedBatch:
+    earlier, last = split_off_last(steps)
+    return add_up(summaries, sum_batches(build(query, earlier, part), last, summaries))
 
 
 def _collect(query: Query, steps: Sequence[Step], part: Part) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from logerr_cli.planning.routes import FORECAST_TIME, LOCAL_TIME, TARGET_TIME
-from logerr_cli.reading.batches import each_batch
+from logerr_cli.running.steps import PerBatch, Step
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import DataError, UsageError
 from logerr_cli.spec.labels import as_text, per_distinct
@@ -26,11 +26,11 @@ _EDGES = np.array([-5e-324, 0, *(float(10**power) for power in range(16))])
 _BANDS = pl.Series([*names.BANDS, None], dtype=pl.Enum(names.BANDS))
 
 
-def derive(fields: Fields, horizon_step: Span | None, rows: pl.LazyFrame) -> pl.LazyFrame:
+def derive(fields: Fields, horizon_step: Span | None) -> Step:
     def add(batch: pl.DataFrame, _: object) -> pl.DataFrame:
         return batch.hstack([_column(batch, f, horizon_step).alias(n) for n, f in fields.items()])
 
-    return each_batch(rows, add)
+    return PerBatch(add)
 
 
 def _column(frame: pl.DataFrame, wanted: Field, step: Span | None) -> pl.Series:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from logerr_cli.planning.routes import OTHER
-from logerr_cli.reading.batches import FINDING
+from logerr_cli.reading.batches import FINDING, without
+from logerr_cli.running.matching import are_distinct, gather, partners, repeats, without_partner
 from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
 from logerr_cli.spec.findings import Finding, reject, tally
 from logerr_cli.spec.query import Query
@@ -51,60 +52,44 @@ class _Match:
         keys = list(self.keys)
         ours = self._without_repeats(sides[0], findings)
         theirs = self._one_per_key(sides[1], findings).rename({AT: ACTUAL_AT})
-        attached = theirs.drop(set(ours.columns) - set(keys), strict=False)
-        paired = ours.join(attached, keys, "left", nulls_equal=True, maintain_order="left")
-        if paired[ACTUAL_AT].has_nulls():
-            findings += tally(paired.filter(pl.col(ACTUAL_AT).is_null()), NO_TRUTH, self.keys)
-        findings.append(Finding(MATCHED, paired[ACTUAL_AT].count()))
+        rows = partners(ours[keys], theirs[keys])
+        if rows.has_nulls():
+            findings += tally(ours.filter(rows.is_null()), NO_TRUTH, self.keys)
+        findings.append(Finding(MATCHED, rows.count()))
+        paired = ours.hstack(gather(theirs[[c for c in theirs.columns if c not in ours]], rows))
 
-        def lacking(forecasts: pl.DataFrame, truth: pl.DataFrame) -> pl.DataFrame:
-            return truth.join(
-                forecasts.select(keys), keys, "anti", nulls_equal=True, maintain_order="left"
-            )
-
-        # Where each forecast has a key of its own, counting shows that none is lacking.
-        is_whole = paired[ACTUAL_AT].count() == theirs.height and _are_distinct(paired, [ACTUAL_AT])
-        unforecast = theirs.clear() if is_whole else lacking(ours, theirs)
-        findings += tally(unforecast.filter(~self.is_owed), OUTSIDE, self.keys)
-        findings += tally(unforecast.filter(self.is_owed), NO_FORECAST, self.keys)
-        gaps = [unforecast.filter(self.is_owed)]
-        if self.models is not None:
-            owed = theirs.filter(self.is_owed)
-            gaps = [
-                (
-                    lacking(ours.filter(pl.col(MODEL).eq_missing(model)), owed)
-                    if self.owed_by_each_model
-                    else gaps[0]
-                ).with_columns(pl.lit(model, pl.String).alias(MODEL))
-                for model in self.models
-            ]
+        unforecast = theirs.filter(without_partner(rows, theirs.height))
+        if unforecast.height:
+            findings += tally(unforecast.filter(~self.is_owed), OUTSIDE, self.keys)
+            unforecast = unforecast.filter(self.is_owed)
+            findings += tally(unforecast, NO_FORECAST, self.keys)
+        gaps = [unforecast] if self.models is None else []
+        for model in self.models or ():
+            lacking = unforecast
+            if self.owed_by_each_model:
+                own = rows.filter(ours[MODEL].eq_missing(model))
+                lacking = theirs.filter(without_partner(own, theirs.height), self.is_owed)
+            gaps.append(lacking.with_columns(pl.lit(model, pl.String).alias(MODEL)))
         return pl.concat([paired, *gaps], how="diagonal")
 
     def _without_repeats(self, ours: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         identity = [*self.keys, *(name for name in (MODEL, _REST) if name in ours)]
-        if not _are_distinct(ours, identity):
-            problem = "has a second forecast, with all else the same"
-            hint = "Remove one, or name what tells them apart: --model COL, :file or :folder."
-            again = ~pl.struct(identity).is_first_distinct()
-            ours = reject(ours, again, findings, problem, hint, keys=self.keys)
-        return ours.drop(_REST, strict=False)
+        problem = "has a second forecast, with all else the same"
+        hint = "Remove one, or name what tells them apart: --model COL, :file or :folder."
+        ours = reject(ours, repeats(ours[identity]), findings, problem, hint, keys=self.keys)
+        return without(ours, [_REST]) if _REST in ours else ours
 
     def _one_per_key(self, theirs: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         """Repeats count once, a blank yields to a value, and a conflict is a fault."""
-        if _are_distinct(theirs, list(self.keys)):
+        if are_distinct(theirs[list(self.keys)]):
             return theirs
         actuals = [name for name in theirs.columns if name.startswith(ACTUAL)]
         values = [name for name in theirs.columns if name != AT and not name.startswith(SOURCE)]
         given = pl.any_horizontal(pl.col(actuals).is_not_nan().fill_null(False))
         theirs = theirs.filter(given | ~given.any().over(list(self.keys)))
         theirs = theirs.unique(values, keep="first", maintain_order=True)
-        again = ~pl.struct(list(self.keys)).is_first_distinct()
+        again = repeats(theirs[list(self.keys)])
         hint = "Remove one, or narrow the pairing with one more --on KEY or a --where."
         return reject(
             theirs, again, findings, "has a second, different actual", hint, keys=self.keys
         )
-
-
-def _are_distinct(rows: pl.DataFrame, keys: list[str]) -> bool:
-    """A quick proof that no two rows share their keys. In the rare doubt, False."""
-    return rows.is_empty() or rows[keys].hash_rows().n_unique() == rows.height

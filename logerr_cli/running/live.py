@@ -39,16 +39,12 @@ class Follower:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """The new and revised windows of each arrival."""
         for _ in self._arrivals:
-            tables = []
+            tables: list[pl.DataFrame] = []
             for batch in self._rows.batches(self._summaries):
-                tables.append(batch.tables.pop("steps", None))
+                tables += map(with_text_keys, batch.pieces.pop("steps", []))
                 self._total.add(batch)
-            if found := [table for table in tables if table is not None and table.height]:
-                steps = self._before_faults(
-                    with_text_keys(pl.concat(found), [*self._labels, s.TIME])
-                )
-                if steps.height:
-                    yield self._advance(steps)
+            if tables and (steps := self._before_faults(pl.concat(tables))).height:
+                yield self._advance(steps)
             accounts.raise_faults(self._total.findings, self._query.inputs)
         if self._kept is None:
             raise DataError(f"There is nothing to score in {self._query.inputs.data.name}.")
@@ -63,9 +59,9 @@ class Follower:
     def account(self) -> list[str]:
         """What became of the rows so far."""
         summed = self._total.result()
-        if not summed.tables:
+        if not summed.pieces:
             return []
-        counts = summed.tables["counts"].drop(s.MODEL).sum().row(0, named=True)
+        counts = {name: sums.sum() for name, sums in summed.pieces["counts"][0].sums.items()}
         left = {reason: int(counts.get(reason, 0)) for reason in s.LEFT_OUT}
         left["filtered"] = accounts.filtered_rows(summed.findings, self._query).total()
         parts = [f"{counted(int(counts['n']), 'row')} scored"]
@@ -83,7 +79,7 @@ class Follower:
             )
             idle = kept.filter(pl.col("busy").is_null()).drop("busy")
             steps = pl.concat([kept.filter("busy").drop("busy"), steps])
-        groups = Groups.of(steps.select(self._labels))
+        groups = Groups.of(steps.select(self._labels), steps.height)
         labels = steps.select(self._labels)[groups.examples()]
         series = np.zeros(steps.height, np.intp) if groups.numbers is None else groups.numbers
         steps = in_order(steps.drop(self._labels).with_columns(pl.Series(SERIES, series)))

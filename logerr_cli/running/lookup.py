@@ -8,6 +8,7 @@ from logerr_cli.planning.routes import Route
 from logerr_cli.reading.batches import detach, each_batch
 from logerr_cli.running import tables
 from logerr_cli.running.accounts import NOT_IN_LOOKUP, raise_faults
+from logerr_cli.running.matching import repeats
 from logerr_cli.spec.errors import DataError
 from logerr_cli.spec.findings import Finding, reject, tally
 from logerr_cli.spec.rows import AT
@@ -18,7 +19,7 @@ _ENTRY = "entry"  # null where the lookup has none
 
 def read_lookup(route: Route, inputs: Inputs) -> pl.DataFrame:
     entries, findings = detach(tables.read(route).collect())
-    again = ~pl.struct(list(route.keys)).is_first_distinct()
+    again = repeats(entries[list(route.keys)])
     problem = "appears a second time, which would multiply rows"
     hint = "Keep one row per key in the lookup table."
     reject(entries, again, findings, problem, hint, keys=route.keys)

@@ -1,8 +1,10 @@
 """Gives each row one model, one actual and one forecast."""
 
+from functools import partial
+
 import polars as pl
 
-from logerr_cli.reading.batches import FINDING, each_batch
+from logerr_cli.running.steps import PerBatch, Step
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.query import Query
@@ -10,21 +12,42 @@ from logerr_cli.spec.query import Query
 _VALUES = tuple(f"{prefix}{role}:" for prefix in ("", s.SOURCE) for role in (s.ACTUAL, s.FORECAST))
 
 
-def stack_models(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
+def stack_models(query: Query) -> list[Step]:
     """A batch holds the same lines once for each forecast column, one column after the other."""
-    schema = rows.collect_schema()
-    shared = [
-        name for name in schema if not name.startswith(_VALUES) and name not in (s.MODEL, FINDING)
+    count = len(query.columns.forecasts)
+    return [
+        partial(_name_columns, query),
+        *([PerBatch(partial(_stack, count))] if count > 1 else []),
     ]
-    own = [_model_columns(query, schema, number) for number in range(len(query.columns.forecasts))]
-    if len(own) == 1:
-        return rows.select(*shared, *own[0], FINDING)
-    # Coded once, and not again for each model.
-    labels = [
-        n for n in query.keys if schema.get(n) == pl.String and query.fields[n].kind == "label"
-    ]
+
+
+def _name_columns(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
+    """With several models, each one's columns get its number as a prefix."""
+    schema, count = rows.collect_schema(), len(query.columns.forecasts)
+    # Polars' threads number the groups here, once for all the models.
+    texts = [name for name in query.keys if schema.get(name) == pl.String and name in query.fields]
+    labels = [name for name in texts if query.fields[name].kind == "label"]
     rows = rows.cast({name: s.coded(name) for name in labels})
-    return each_batch(rows, lambda batch, _: pl.concat(batch.select(*shared, *one) for one in own))
+    codes = [pl.col(name).to_physical().alias(s.CODE + name) for name in labels]
+    shared = [name for name in schema if not name.startswith(_VALUES) and name != s.MODEL]
+    own = [
+        column.alias(f"{number}/{column.meta.output_name()}") if count > 1 else column
+        for number in range(count)
+        for column in _model_columns(query, schema, number)
+    ]
+    return rows.select(*shared, *codes, *own)
+
+
+def _stack(count: int, batch: pl.DataFrame, _: object) -> pl.DataFrame:
+    own = (batch.width - batch.get_column_index(f"0/{s.ACTUAL}")) // count
+    columns, start = batch.get_columns(), batch.width - own * count
+    return pl.concat(
+        pl.DataFrame(
+            columns[:start]
+            + [c.alias(c.name.partition("/")[2]) for c in columns[first : first + own]]
+        )
+        for first in range(start, batch.width, own)
+    )
 
 
 def _model_columns(query: Query, schema: pl.Schema, number: int) -> list[pl.Expr]:

@@ -9,6 +9,7 @@ import polars as pl
 
 from logerr_cli.reading.batches import FINDING, each_batch
 from logerr_cli.running.derived import require_alike
+from logerr_cli.running.matching import are_distinct, repeats
 from logerr_cli.running.pairing import with_reference
 from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
 from logerr_cli.running.plan import build, finishing_steps, reading_steps
@@ -45,7 +46,7 @@ class Naive:
         """An actual is history whatever its forecast is, so every row is given a harmless one."""
         query = self.history
         steps = [*reading_steps(query), lambda rows: rows.with_columns(forecast=pl.lit(1.0))]
-        rows = build(query, [*steps, partial(handle_missing, query), *finishing_steps(query)])
+        rows = build(query, [*steps, handle_missing(query), *finishing_steps(query)])
         places = [name for name in (s.AT, s.ACTUAL_AT) if name in rows.collect_schema()]
         usable = rows.filter(
             (s.IS_SCORED & pl.col(s.TIME).is_not_null()) | pl.col(FINDING).is_not_null()
@@ -59,14 +60,16 @@ class Naive:
         rows, known = sides
         moment, shown = [*self.query.series, s.TIME], {**self.query.series, s.TIME: "time"}
         forecast = [*moment, *([s.CUTOFF] if s.CUTOFF in rows else [])]
-        again = s.IS_SCORED & ~pl.struct(s.MODEL, *forecast, s.IS_SCORED).is_first_distinct()
-        single = reject(rows, again, findings, "appears twice in one series", _HINT, keys=shown)
-        known = known.unique([*moment, s.ACTUAL], keep="first", maintain_order=True)
-        again = ~pl.struct(moment).is_first_distinct()
-        conflicts = findings if single is rows else []  # a repeated row explains them
-        known = reject(known, again, conflicts, "has a second, different actual", _HINT, keys=shown)
+        scored, faults = s.only_scored(rows), len(findings)
+        again = repeats(scored[[s.MODEL, *forecast]])
+        reject(scored, again, findings, "appears twice in one series", _HINT, keys=shown)
+        if not are_distinct(known[moment]):
+            known = known.unique([*moment, s.ACTUAL], keep="first", maintain_order=True)
+            conflicts = findings if len(findings) == faults else []  # a repeated row explains them
+            problem = "has a second, different actual"
+            known = reject(known, repeats(known[moment]), conflicts, problem, _HINT, keys=shown)
 
-        rows, earlier = single, self._earlier(single, known, step)
+        earlier = self._earlier(rows, known, step)
         if s.COUNT in rows:  # a sum that lacks some forecasts is not the sum that history has
             lacking = pl.col(s.FATE).eq_missing("missing_forecast").any().over(s.MODEL, *moment)
             earlier = earlier.set(rows.select(lacking).to_series(), None)
@@ -74,7 +77,7 @@ class Naive:
 
         # The naive model has each row once, preferably as a model with a forecast has it.
         own = rows.sort(~s.IS_SCORED, maintain_order=True) if rows[s.FATE].count() else rows
-        own = own.unique(forecast, keep="first", maintain_order=True)
+        own = own.filter(~repeats(own[forecast]))
         lacks_actual = pl.col(s.ACTUAL).is_null()
         own = own.with_columns(pl.when(lacks_actual).then(s.FATE)).with_columns(
             s.leave_out(pl.col(s.REFERENCE).is_null(), "missing_forecast"),
@@ -91,7 +94,7 @@ class Naive:
         require_alike(cutoffs, times)
         cutoffs = cutoffs.fill_null(pl.lit(times))
         series = pl.concat(side.select(list(self.query.series)) for side in (frame, known))
-        codes = Groups.of(series).numbers if self.query.series else None
+        codes = Groups.of(series, series.height).numbers if self.query.series else None
         codes = np.zeros(frame.height + known.height, np.intp) if codes is None else codes
         instants, ranks = np.unique(known[s.TIME].to_physical().to_numpy(), return_inverse=True)
         own, theirs = np.split(codes * (len(instants) + 1), [frame.height])
@@ -121,4 +124,4 @@ class Naive:
 def _only_faults(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
     """The rows that history sets aside are counted with those that are scored, or not at all."""
     findings[:] = [replace(found, count=0) for found in findings if found.kind == FAULT]
-    return batch.clone()
+    return batch

@@ -5,13 +5,12 @@ from functools import partial
 
 import polars as pl
 
-from logerr_cli.reading.batches import each_batch
+from logerr_cli.running.matching import gather, partners, repeats
 from logerr_cli.running.partitions import Partitions, by_hash, count_for
+from logerr_cli.running.steps import PerBatch, Step
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.findings import Finding, reject
+from logerr_cli.spec.findings import FAULT, Finding, reject
 from logerr_cli.spec.query import Query
-
-_USABLE_FORECAST = pl.when(s.IS_SCORED).then(s.FORECAST)
 
 
 def with_reference(batch: pl.DataFrame, forecasts: pl.Series) -> pl.DataFrame:
@@ -22,31 +21,27 @@ def with_reference(batch: pl.DataFrame, forecasts: pl.Series) -> pl.DataFrame:
     return batch.with_columns(s.leave_out(pl.col(s.REFERENCE).is_null(), "not_shared"))
 
 
-def pair_columns(query: Query, reference: str, rows: pl.LazyFrame) -> pl.LazyFrame:
-    """For models in columns, whose lines a batch holds in the same order."""
+def pair_columns(query: Query, reference: str) -> Step:
+    """For models in columns, whose lines a batch holds in the same order.
 
-    def pair(batch: pl.DataFrame, _: list[Finding]) -> pl.DataFrame:
-        models = query.columns.models
-        if batch[s.MODEL].rle().struct.field("len").to_list() != [
-            batch.height // len(models)
-        ] * len(models):
-            # A fault or a condition on the magnitude took a line from some models only.
-            own = batch.filter(pl.col(s.MODEL) == reference).select(
-                *_line(batch), forecast=_USABLE_FORECAST
-            )
-            found = batch.select(_line(batch)).join(
-                own, _line(batch), "left", nulls_equal=True, maintain_order="left"
-            )
-            return with_reference(batch, found[s.FORECAST])
-        lines = batch.height // len(models)
-        own = batch.slice(models.index(reference) * lines, lines).select(_USABLE_FORECAST)
-        return with_reference(batch, pl.concat([own.to_series()] * len(models)))
+    That is so from the stacking of models to the end of its run of PerBatch steps.
+    """
 
-    return each_batch(rows, pair)
+    def pair(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
+        models, lines = query.columns.models, batch.height // len(query.columns.models)
+        own = batch.slice(models.index(reference) * lines, lines)
+        if any(finding.kind == FAULT for finding in findings):
+            # It may have taken a line from some models only. The run will end in that error.
+            return with_reference(batch, batch[s.FORECAST])
+        return with_reference(batch, pl.concat([_usable_forecasts(own)] * len(models)))
+
+    return PerBatch(pair)
 
 
-def _line(batch: pl.DataFrame) -> list[str]:
-    return [name for name in (s.AT, s.ACTUAL_AT) if name in batch]
+def _usable_forecasts(rows: pl.DataFrame) -> pl.Series:
+    if not rows[s.FATE].count():
+        return rows[s.FORECAST]
+    return rows.select(pl.when(s.IS_SCORED).then(s.FORECAST)).to_series()
 
 
 def _by_id(query: Query, rows: pl.LazyFrame) -> Partitions:
@@ -63,19 +58,20 @@ def _pair(
     query: Query, reference: str, batch: pl.DataFrame, findings: list[Finding]
 ) -> pl.DataFrame:
     ids = list(query.row_ids)
-    again = s.IS_SCORED & ~pl.struct(*ids, s.MODEL, s.IS_SCORED).is_first_distinct()
+    scored = s.only_scored(batch)
     problem, hint = (
         "appears twice for one model",
         "Name the columns that identify a row with --id COL.",
     )
-    batch = reject(batch, again, findings, problem, hint, keys=query.row_ids)
-    own = batch.filter(pl.col(s.MODEL) == reference, s.IS_SCORED)
-    own = own.select(*ids, their_actual=s.ACTUAL, their_forecast=s.FORECAST)
-    batch = batch.join(own, ids, "left", nulls_equal=True, maintain_order="left")
-    differs = s.IS_SCORED & (pl.col("their_actual") != pl.col(s.ACTUAL))
+    scored = reject(
+        scored, repeats(scored[[*ids, s.MODEL]]), findings, problem, hint, keys=query.row_ids
+    )
+    own = scored.filter(model=reference)
+    theirs = gather(own[[s.ACTUAL, s.FORECAST]], partners(batch[ids], own[ids]))
+    batch = with_reference(batch, theirs[s.FORECAST])
+    differs = s.IS_SCORED & (theirs[s.ACTUAL] != batch[s.ACTUAL])
     problem, hint = "has another actual than the reference has", "Check the --id columns."
-    batch = reject(batch, differs, findings, problem, hint, keys=query.row_ids)
-    return with_reference(batch.drop("their_actual", "their_forecast"), batch["their_forecast"])
+    return reject(batch, differs, findings, problem, hint, keys=query.row_ids)
 
 
 def add_lacking_rows(query: Query, models: Sequence[str], rows: pl.LazyFrame) -> pl.LazyFrame:

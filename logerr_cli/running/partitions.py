@@ -7,11 +7,12 @@ under a memory cap it aborts a join that passes here in a quarter of the cap.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from logerr_cli.reading.batches import BatchStep, attach, detach, load_in_parallel
+from logerr_cli.reading.batches import BatchStep, attach, detach, from_frames, load_in_parallel
 from logerr_cli.spec.scratch import Scratch
 
 ROWS = 400_000  # in a partition, unless there would be more than MOST
@@ -34,22 +35,25 @@ class Stored:
     """Rows that can be read many times: in memory if they are few, and else in files."""
 
     rows: pl.LazyFrame
-    pieces: list[pl.LazyFrame]
     scratch: Scratch | None = None
 
     @staticmethod
-    def of_frames(frames: Iterable[pl.DataFrame], expected_rows: int) -> "Stored":
+    def of_frames(frames: Iterator[pl.DataFrame], expected_rows: int) -> "Stored":
+        if (first := next(frames, None)) is None:
+            return Stored(pl.LazyFrame())
         if count_for(expected_rows) == 1:
-            pieces, scratch = [frame.lazy() for frame in frames], None
-        else:
-            pieces, scratch = [], Scratch()
-            for number, frame in enumerate(frames):
-                frame.write_ipc(path := Path(scratch.folder, str(number)))
-                pieces.append(pl.scan_ipc(path, glob=False, hive_partitioning=False))
-        return Stored(pl.concat(pieces) if pieces else pl.LazyFrame(), pieces, scratch)
+            return Stored(pl.concat([first, *frames]).lazy())
+        scratch = Scratch()
+        # Many files, as one that is being read counts as memory in use.
+        files = pl.PartitionBy(
+            scratch.folder, max_rows_per_file=ROWS, approximate_bytes_per_file=None
+        )
+        from_frames(lambda: chain([first], frames), first.schema).sink_ipc(files)
+        return Stored(_scan(Path(scratch.folder)), scratch)
 
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        return (piece.collect() for piece in self.pieces)
+
+def _scan(folder: Path) -> pl.LazyFrame:
+    return pl.scan_ipc(sorted(folder.iterdir()), glob=False, hive_partitioning=False)
 
 
 @dataclass(frozen=True)
@@ -73,10 +77,7 @@ class Partitions:
         )
         rows.sink_ipc(target, record_batch_size=20_000)
         folders = {int(f.name.partition("=")[2]): f for f in Path(scratch.folder).iterdir()}
-        pieces = {
-            n: pl.scan_ipc(sorted(folders[n].iterdir()), glob=False, hive_partitioning=False)
-            for n in sorted(folders)
-        }
+        pieces = {number: _scan(folders[number]) for number in sorted(folders)}
         return Partitions(pieces, schema, scratch)
 
     def load(self, number: int) -> pl.DataFrame:
@@ -93,7 +94,7 @@ def combine(sides: list[Partitions], step: Callable[..., pl.DataFrame]) -> pl.La
     """The rows that `step` makes of the sides' partitions of each number, and their findings."""
 
     def run(number: int) -> pl.DataFrame:
-        parted = [detach(side.load(number)) for side in sides]
+        parted = [detach(side.load(number).rechunk()) for side in sides]
         findings = [finding for _, found in parted for finding in found]
         return attach(step([rows for rows, _ in parted], findings), findings)
 

@@ -6,7 +6,6 @@ from functools import partial
 import polars as pl
 
 from logerr_cli.planning.routes import Routes
-from logerr_cli.reading.batches import each_batch
 from logerr_cli.running import tables
 from logerr_cli.running.derived import derive
 from logerr_cli.running.filters import bind, keep_passing
@@ -15,7 +14,7 @@ from logerr_cli.running.lookup import attach_lookup, read_lookup
 from logerr_cli.running.models import stack_models
 from logerr_cli.running.policies import handle_missing, handle_negative
 from logerr_cli.running.quantiles import is_median
-from logerr_cli.running.steps import Gathering, Step
+from logerr_cli.running.steps import Gathering, PerBatch, Step, apply
 from logerr_cli.running.sums import sum_across_batches, sum_within_batches
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
@@ -30,14 +29,12 @@ def build(query: Query, steps: Iterable[Step], part: Part | None = None) -> pl.L
     """The forecasts' rows that meet their conditions, after each step in turn."""
     medians = (partial(is_median, query.medians),) if query.medians else ()
     rows = tables.read(Routes(query).data, part, medians, counted_as=len(query.columns.actuals))
-    for step in steps:
-        rows = step(rows)
-    return rows
+    return apply(steps, rows)
 
 
 def usual_steps(query: Query) -> list[Step]:
     """From the files to rows that can be scored."""
-    return [*reading_steps(query), partial(handle_missing, query), *finishing_steps(query)]
+    return [*reading_steps(query), handle_missing(query), *finishing_steps(query)]
 
 
 def joining_steps(query: Query) -> list[Step]:
@@ -50,21 +47,21 @@ def joining_steps(query: Query) -> list[Step]:
         entries = read_lookup(routes.lookup, query.inputs)
         steps.append(partial(attach_lookup, entries, routes.lookup.keys))
     if of_times := {n: f for n, f in routes.derived.items() if f.column != names.MAGNITUDE}:
-        steps.append(partial(derive, of_times, query.horizon_step))
+        steps.append(derive(of_times, query.horizon_step))
     return steps
 
 
 def reading_steps(query: Query) -> list[Step]:
     """To a row for each model and forecast, with its values as they were read."""
     routes = Routes(query)
-    steps: list[Step] = [*joining_steps(query), partial(stack_models, query)]
+    steps: list[Step] = [*joining_steps(query), *stack_models(query)]
     bands = {n: f for n, f in routes.derived.items() if f.column == names.MAGNITUDE}
     if names.MAGNITUDE not in query.columns.sum_by:
         bands.pop(_BAND, None)  # is that of the value that is scored
     if bands:
-        steps.append(partial(derive, bands, None))
+        steps.append(derive(bands, None))
     if routes.late_conditions:
-        steps.append(partial(_filter_late, query, routes))
+        steps.append(_filter_late(query, routes))
     return steps
 
 
@@ -72,10 +69,10 @@ def finishing_steps(query: Query) -> list[Step]:
     """Sums come after missing values are handled, and before negative ones are."""
     steps: list[Step] = []
     if query.columns.sum_by:
-        steps += [partial(sum_within_batches, query), Gathering(partial(sum_across_batches, query))]
-    steps.append(partial(handle_negative, query))
+        steps += [sum_within_batches(query), Gathering(partial(sum_across_batches, query))]
+    steps.append(handle_negative(query))
     if _BAND in query.fields and names.MAGNITUDE not in query.columns.sum_by:
-        steps.append(partial(derive, {_BAND: query.fields[_BAND]}, None))
+        steps.append(derive({_BAND: query.fields[_BAND]}, None))
     return steps
 
 
@@ -91,9 +88,9 @@ def _copy_keys(routes: Routes, rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(copies).drop(routes.truth.keys)
 
 
-def _filter_late(query: Query, routes: Routes, rows: pl.LazyFrame) -> pl.LazyFrame:
+def _filter_late(query: Query, routes: Routes) -> Step:
     tests = [
         bind(name, condition, routes.kinds[name], query.inputs.holder(condition.column))
         for name, condition in routes.late_conditions.items()
     ]
-    return each_batch(rows, lambda batch, findings: keep_passing(batch, tests, findings, 1))
+    return PerBatch(lambda batch, findings: keep_passing(batch, tests, findings, 1))

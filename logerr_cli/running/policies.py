@@ -2,10 +2,12 @@
 
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from logerr_cli.planning.decide import FILL_TIME
-from logerr_cli.reading.batches import each_batch
+from logerr_cli.running.steps import PerBatch, Step
+from logerr_cli.scoring.kernel import Floats
 from logerr_cli.spec import limits
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.findings import Finding, reject
@@ -14,20 +16,23 @@ from logerr_cli.spec.query import Query
 _PLACE = {s.ACTUAL: s.ACTUAL_AT, s.FORECAST: s.AT, s.WEIGHT: s.AT}
 
 
-def handle_missing(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
-    return each_batch(rows, partial(_missing, query))
+def handle_missing(query: Query) -> Step:
+    return PerBatch(partial(_missing, query))
 
 
-def handle_negative(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
-    return each_batch(rows, partial(_negative, query))
+def handle_negative(query: Query) -> Step:
+    return PerBatch(partial(_negative, query))
 
 
 def _is_within(values: pl.Series, least: float) -> bool:
     """False with any null or NaN."""
-    if values.has_nulls():
-        return False
-    arrays = [chunk.to_numpy() for chunk in values.get_chunks() if len(chunk)]
-    return all(array.min() >= least and array.max() <= limits.VALUE for array in arrays)
+    return not values.has_nulls() and all(
+        array.min() >= least and array.max() <= limits.VALUE for array in _arrays(values)
+    )
+
+
+def _arrays(values: pl.Series) -> list[Floats]:
+    return [chunk.to_numpy() for chunk in values.get_chunks() if len(chunk)]
 
 
 def _missing(query: Query, batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
@@ -78,11 +83,11 @@ def _negative(query: Query, batch: pl.DataFrame, findings: list[Finding]) -> pl.
     settings, offset = query.settings, query.settings.offset
     policies = dict.fromkeys((s.ACTUAL, s.FORECAST, s.REFERENCE), settings.negative)
     policies[s.ACTUAL] = settings.actual_policy
-    lowest = {name: batch[name].min() for name in policies if name in batch}
+    lowest = 0 if offset else 5e-324  # that needs no policy
     affected = [
         name
-        for name, least in lowest.items()
-        if isinstance(least, float) and (least < 0 or least <= -offset)
+        for name in policies
+        if name in batch and any(np.any(array < lowest) for array in _arrays(batch[name]))
     ]
     for name in (name for name in affected if policies[name] == "drop"):
         value, reason = pl.col(name), "not_shared" if name == s.REFERENCE else "negative_dropped"

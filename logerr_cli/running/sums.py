@@ -4,8 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from logerr_cli.reading.batches import each_batch
 from logerr_cli.running.partitions import Partitions, by_hash, count_for
+from logerr_cli.running.steps import PerBatch, Step
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.findings import Finding, reject
@@ -42,8 +42,8 @@ def _add_up(query: Query, batch: pl.DataFrame, _: object = None) -> pl.DataFrame
     return sums.with_columns(pl.when(pl.col(s.FATE).ne_missing("missing_actual")).then(s.ACTUAL))
 
 
-def sum_within_batches(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
-    return each_batch(rows, partial(_add_up, query))
+def sum_within_batches(query: Query) -> Step:
+    return PerBatch(partial(_add_up, query))
 
 
 def sum_across_batches(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from logerr_cli.planning.routes import Route
-from logerr_cli.reading.batches import each_batch
+from logerr_cli.reading.batches import each_batch, without
 from logerr_cli.running.filters import Test, bind, keep_passing
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
@@ -27,7 +27,7 @@ def read(
 
     def sift(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         batch = keep_passing(batch, tests, findings, counted_as)
-        return _reject_unreadable(route.fields, batch, findings).drop(route.conditions)
+        return without(_reject_unreadable(route.fields, batch, findings), route.conditions)
 
     return each_batch(rows, sift)
 
@@ -44,7 +44,7 @@ def _reject_unreadable(
             hint = "Correct it, declare it missing with --na TEXT, or set --decimal or --encoding."
         faulty, column = pl.col(s.UNREADABLE_IN) == name, fields[name].column
         batch = reject(batch, faulty, findings, problem, hint, value=s.UNREADABLE, column=column)
-    return batch.drop(s.UNREADABLE, s.UNREADABLE_IN)
+    return without(batch, (s.UNREADABLE, s.UNREADABLE_IN))
 
 
 def _scan(view: View, fields: Fields, part: Part | None) -> pl.LazyFrame:

@@ -1,7 +1,7 @@
 """Sorts steps into whole series, and rolls the windows over them once."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -40,60 +40,63 @@ def summarise_with_steps(rows: Rows, summaries: Summaries, steps: SumsPer) -> tu
 
     def tables() -> Iterator[pl.DataFrame]:
         for batch in rows.summed_batches({**summaries, _STEPS: steps}):
-            if (table := batch.tables.pop(_STEPS, None)) is not None:
-                counts = [name for name in table.columns if name == "n" or name.endswith("_n")]
-                yield table.cast(dict.fromkeys(counts, pl.UInt32))
+            for piece in batch.pieces.pop(_STEPS, []):
+                counts = [name for name in piece.sums if name == "n" or name.endswith("_n")]
+                table = piece.table()
+                yield pl.DataFrame([c.cast(pl.UInt32) if c.name in counts else c for c in table])
             total.add(batch)
 
     stored = Stored.of_frames(tables(), rows.query.rows)
-    return rows.settle(summaries, total.result()), stored
+    return rows.settle(total.result()), stored
 
 
-@dataclass(frozen=True)
 class Rolled:
-    """Every window, by model, group and time, and each series' worst."""
+    """Rolls the windows as they are asked for, and notes each series' worst on the way."""
 
-    labels: pl.DataFrame
-    stored: Stored
-    worst: pl.DataFrame
-    timed: bool
-    daily: bool
+    def __init__(self, steps: Stored, series: pl.DataFrame, span: Span, timed: bool) -> None:
+        """`series` has the model, keys and scored rows `n` of each, in the order wanted."""
+        self._labels, self._span, self._timed = series.drop("n"), span, timed
+        self._series = _by_series(steps, series)
+        times = steps.rows.select(s.TIME)
+        is_dated = times.collect_schema()[s.TIME] == pl.Datetime
+        self._daily = is_dated and all(
+            all_midnight(part[s.TIME]) for part in times.collect_batches()
+        )
+        self._cadence = span
+        if span.unit != "steps":
+            self._cadence = cadence(
+                pl.concat(part[s.TIME].unique() for part in times.collect_batches())
+            )
+        one_step = next(iter(self._series.pieces.values())).head(1).collect()
+        self._schema = Windows.over(one_step, span, self._cadence).figures(slice(0, 1)).schema
+        self._worst: pl.DataFrame | None = None
 
-    def __call__(self) -> Iterator[pl.DataFrame]:
-        return (presented(self.labels, table, self.timed, self.daily) for table in self.stored)
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        worst = []
+        for windows in load_in_parallel(self._pieces, self._schema).collect_batches():
+            worst.append(worst_windows(windows))
+            yield presented(self._labels, windows, self._timed, self._daily)
+        self._worst = presented(
+            self._labels, worst_windows(pl.concat(worst)), self._timed, self._daily
+        )
+
+    def worst(self) -> pl.DataFrame:
+        if self._worst is None:
+            deque(self, maxlen=0)
+        assert self._worst is not None
+        return self._worst
+
+    def _pieces(self) -> Iterator[Load]:
+        for done, number in enumerate(self._series.pieces):
+            progress.report("Rolling windows", done / len(self._series.pieces))
+            windows = Windows.over(in_order(self._series.load(number)), self._span, self._cadence)
+            yield from (partial(windows.figures, p) for p in windows.pieces(partitions.ROWS // 4))
 
 
-def roll(steps: Stored, series: pl.DataFrame, span: Span, timed: bool) -> Rolled:
-    """`series` has the model, keys and scored rows `n` of each series, in the order wanted."""
-    labels, size = series.drop("n"), steps.rows.select(pl.len()).collect().item()
-    whole_series = _by_series(steps.rows, series, count_for(size))
-    times = steps.rows.select(s.TIME)
-    is_dated = times.collect_schema()[s.TIME] == pl.Datetime
-    daily = is_dated and all(all_midnight(batch[s.TIME]) for batch in times.collect_batches())
-    step = span if span.unit == "steps" else cadence(times.collect().to_series())
-
-    def pieces() -> Iterator[Load]:
-        for done, number in enumerate(whole_series.pieces):
-            progress.report("Rolling windows", done / len(whole_series.pieces))
-            windows = Windows.over(in_order(whole_series.load(number)), span, step)
-            yield from (partial(windows.figures, p) for p in windows.pieces(partitions.ROWS))
-
-    one_step = next(iter(whole_series.pieces.values())).head(1).collect()
-    schema = Windows.over(one_step, span, step).figures(slice(0, 1)).schema
-    worst = []
-
-    def tables() -> Iterator[pl.DataFrame]:
-        for table in load_in_parallel(pieces, schema).collect_batches():
-            worst.append(worst_windows(table))
-            yield table
-
-    stored = Stored.of_frames(tables(), size)
-    worst_of_all = presented(labels, worst_windows(pl.concat(worst)), timed, daily)
-    return Rolled(labels, stored, worst_of_all, timed, daily)
-
-
-def _by_series(steps: pl.LazyFrame, series: pl.DataFrame, count: int) -> Partitions:
+def _by_series(stored_steps: Stored, series: pl.DataFrame) -> Partitions:
     """Neighbouring series share a partition, so that the windows come out in order."""
+    steps = stored_steps.rows
+    count = count_for(steps.select(pl.len()).collect().item())
     sizes, keys, stored = series["n"].to_numpy(), series.drop("n").columns, steps.collect_schema()
     numbers = series.select(pl.col(name).cast(stored[name]) for name in keys).with_row_index(SERIES)
     # A model that was left out has no series, and the join drops its steps.

@@ -16,7 +16,6 @@ from logerr_cli.scoring.terms import ScoredRows, Terms
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.figures import FIGURES
-from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.results import ERROR_BIN, GRID_BIN, Diagnosis, ModelScore, Note, Suitability
 from logerr_cli.spec.tables import Inputs
 
@@ -104,7 +103,6 @@ def diagnose_models(
         sums = own["offsets"].row(0, named=True)
         places = [inputs.locate(at) for at in own["worst"][s.AT]]
         worst = own["worst"].with_columns(
-            *(as_text(column) for column in own["worst"] if column.name.startswith(s.KEY)),
             file=pl.Series([file.name for file, _ in places], dtype=pl.String),
             line=pl.Series([line for _, line in places], dtype=pl.Int64),
             error_share=pl.col("cost") / own["totals"].select(SQUARE.sum()).item(),

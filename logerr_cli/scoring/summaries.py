@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from logerr_cli.scoring.groups import Groups
+from logerr_cli.scoring.groups import Groups, Indices
 from logerr_cli.scoring.kernel import Floats
 from logerr_cli.spec.labels import as_text
-from logerr_cli.spec.rows import KEY, MODEL, coded
+from logerr_cli.spec.rows import CODE, KEY, MODEL, coded
 
 Sums = dict[str, Floats]
 Tables = dict[str, pl.DataFrame]
@@ -20,15 +21,27 @@ _LONG_RUN = 4096  # rows of one model that are worth summing apart
 
 
 class Summary(Protocol):
-    def of(self, batch: pl.DataFrame) -> pl.DataFrame: ...
+    def of(self, batch: pl.DataFrame) -> list["Piece"]: ...
 
     def merger(self) -> "Merger": ...
 
 
 class Merger(Protocol):
-    def add(self, table: pl.DataFrame) -> None: ...
+    def add(self, piece: "Piece") -> None: ...
 
-    def result(self) -> pl.DataFrame: ...
+    def result(self) -> "Piece": ...
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Part of a summary's table. Its sums stay arrays, as a frame is slow to make."""
+
+    labels: pl.DataFrame
+    sums: Sums
+    codes: Indices | None = None  # of its key, if it has one model and one coded key
+
+    def table(self) -> pl.DataFrame:
+        return self.labels.hstack(list(map(pl.Series, self.sums, self.sums.values())))
 
 
 @dataclass(frozen=True)
@@ -39,125 +52,147 @@ class SumsPer:
     terms: Callable[[pl.DataFrame, Groups], Sums]
     prepare: Callable[[pl.DataFrame], pl.DataFrame] | None = None
 
-    def of(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def of(self, batch: pl.DataFrame) -> list[Piece]:
         batch = self.prepare(batch) if self.prepare else batch
-        tables = list(map(self._sum, _pieces(batch)))
-        return tables[0] if len(tables) == 1 else pl.concat(tables, how="diagonal")
+        return list(map(self._sum, _slices(batch)))
 
-    def _sum(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def _sum(self, batch: pl.DataFrame) -> Piece:
         keys = [batch[name] for name in (MODEL, *self.keys)]
         keys = [key.cast(coded(key.name)) if key.dtype == pl.String else key for key in keys]
-        groups = Groups.of(pl.DataFrame(keys))
+        codes = [batch.get_column(CODE + key.name, default=key) for key in keys]
+        is_one_model = keys[0].n_unique() == 1
+        groups = Groups.of(codes[1:] if is_one_model else codes, batch.height)
         with np.errstate(all="ignore"):  # an overflow is caught in the totals
             sums = self.terms(batch, groups)
         examples = groups.examples()
         if not (present := examples >= 0).all():
             examples, sums = examples[present], {n: v[present] for n, v in sums.items()}
         rows = pl.Series(examples.astype(np.uint32))
-        return pl.DataFrame([*(key[rows] for key in keys), *map(pl.Series, sums, sums.values())])
+        labels = pl.DataFrame([key[rows] for key in keys])
+        if is_one_model and len(keys) == 2 and codes[1] is not keys[1] and not keys[1].has_nulls():
+            return Piece(labels, sums, codes[1][rows].to_numpy().astype(np.intp))
+        return Piece(labels, sums)
 
     def merger(self) -> "RunningSums":
-        return RunningSums((MODEL, *self.keys))
+        return RunningSums()
 
 
-def _pieces(batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _slices(batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Models that come in long runs are summed apart, which saves sorting rows into groups."""
-    lengths = [batch.height]
-    if (models := batch[MODEL].to_physical()).min() != models.max():
-        runs = models.rle().struct.field("len")
-        lengths = runs.to_list() if len(runs) * _LONG_RUN < batch.height else lengths
-    start = 0
-    for length in lengths:
-        run, start = batch.slice(start, length), start + length
-        yield from run.iter_slices(_MOST_TERMS) if length > _MOST_TERMS else [run]
+    models, starts = batch[MODEL], [0]
+    if models.n_unique() > 1:
+        changes = np.flatnonzero((models[1:] != models[:-1]).to_numpy()) + 1
+        starts += changes.tolist() if len(changes) * _LONG_RUN < batch.height else []
+    for start, end in pairwise([*starts, batch.height]):
+        edges = np.linspace(start, end, (end - start) // _MOST_TERMS + 2, dtype=int).tolist()
+        yield from (batch.slice(first, last - first) for first, last in pairwise(edges))
 
 
 class RunningSums:
-    """Adds up tables by key, in arrays that Polars' Categorical codes index.
+    """Adds up pieces by their labels, in arrays that Polars' Categorical codes index.
 
     Merging with Polars' own `group_by` takes the whole job twice the time and memory on a million
     groups (5.4 s and 1.8 GB against 2.3 s and 0.8 GB, on 10 million rows).
     """
 
-    def __init__(self, keys: tuple[str, ...]) -> None:
-        self._keys = keys
-        self._labels: list[pl.DataFrame] = []
-        self._slots: list[np.ndarray] = []  # where the sums of each of those labels are
-        self._seen = np.zeros(0, bool)
-        self._sums: Sums = {}
-        self._first_model: str | None = None
+    def __init__(self) -> None:
+        self._coded: dict[str, _Bins] = {}  # by model
+        self._others = _Bins()
+        self._waiting: list[Piece] = []
+        self._waiting_rows = 0
         self._codes = pl.Series(dtype=pl.Categorical(pl.Categories.random()))
 
-    def add(self, table: pl.DataFrame) -> None:
-        labels, slots = table[self._keys], self._slots_of(table)
-        if (needed := slots.max(initial=-1) + 1) > len(self._seen):
+    def add(self, piece: Piece) -> None:
+        if piece.codes is not None:
+            self._coded.setdefault(piece.labels[MODEL][0], _Bins()).add(piece, piece.codes)
+            return
+        # Small pieces wait for each other, as coding their labels has a fixed cost.
+        self._waiting.append(piece)
+        self._waiting_rows += piece.labels.height + 500
+        if self._waiting_rows > 100_000:
+            self._add_waiting()
+
+    def _add_waiting(self) -> None:
+        parts = pl.all().to_physical().cast(pl.String).fill_null("")
+        labels = pl.concat(piece.labels for piece in self._waiting)
+        text = labels.select(pl.concat_str(parts, separator=" ")).to_series()
+        self._codes = text.cast(self._codes.dtype)  # kept, or Polars forgets its codes
+        codes = self._codes.to_physical().to_numpy().astype(np.intp)
+        for piece in self._waiting:
+            own, codes = np.split(codes, [piece.labels.height])
+            self._others.add(piece, own)
+        self._waiting, self._waiting_rows = [], 0
+
+    def result(self) -> Piece:
+        if self._waiting:
+            self._add_waiting()
+        pieces = [bins.result() for bins in (*self._coded.values(), self._others) if bins.labels]
+        if len(pieces) == 1:
+            return pieces[0]
+        keys = pieces[0].labels.columns
+        table = pl.concat((piece.table() for piece in pieces), how="diagonal", rechunk=True)
+        table = table.with_columns(pl.exclude(keys).fill_null(0))
+        table = regroup(table, keys) if self._others.labels else table
+        return Piece(table[keys], {column.name: column.to_numpy() for column in table.drop(keys)})
+
+
+class _Bins:
+    """Sums and labels by code. No two rows of a piece have one code."""
+
+    def __init__(self) -> None:
+        self.labels: list[pl.DataFrame] = []
+        self._codes: list[Indices] = []  # of those labels
+        self._seen = np.zeros(0, bool)
+        self._sums: Sums = {}
+
+    def add(self, piece: Piece, codes: Indices) -> None:
+        if (needed := codes.max(initial=-1) + 1) > len(self._seen):
             for array in (self._seen, *self._sums.values()):
-                array.resize(needed + needed // 4, refcheck=False)
-        if (new := np.flatnonzero(~self._seen[slots])).size or not self._labels:
-            new = new[np.unique(slots[new], return_index=True)[1]]
-            self._seen[slots[new]] = True
-            self._labels.append(labels[new])
-            self._slots.append(slots[new])
-        for column in table.drop(self._keys):
-            if column.name not in self._sums:  # earlier batches had no use for it
-                self._sums[column.name] = np.zeros(len(self._seen))
-            values = column.fill_null(0) if column.has_nulls() else column
-            np.add.at(self._sums[column.name], slots, values.to_numpy())
+                array.resize(needed + needed // 8, refcheck=False)
+        if (new := np.flatnonzero(~self._seen[codes])).size or not self.labels:
+            self._seen[codes] = True
+            self.labels.append(piece.labels if len(new) == len(codes) else piece.labels[new])
+            self._codes.append(codes[new])
+        are_in_a_row = len(codes) > 1 and bool((np.diff(codes) == 1).all())
+        for name, values in piece.sums.items():
+            if name not in self._sums:  # earlier batches had no use for it
+                self._sums[name] = np.zeros(len(self._seen))
+            if are_in_a_row:
+                self._sums[name][codes[0] : codes[-1] + 1] += values
+            else:
+                np.add.at(self._sums[name], codes, values)
 
-    def _slots_of(self, table: pl.DataFrame) -> np.ndarray:
-        """The first model's single key is coded already, and takes the even slots."""
-        if table.is_empty():
-            return np.zeros(0, np.intp)
-        self._first_model = self._first_model or table[MODEL][0]
-        slots, others = np.empty(table.height, np.intp), np.arange(table.height)
-        if len(self._keys) == 2 and (key := table[self._keys[1]]).dtype == pl.Categorical:
-            codes = key.to_physical()
-            own = ((table[MODEL] == self._first_model) & codes.is_not_null()).to_numpy()
-            slots[:] = codes.fill_null(0).to_numpy()
-            slots *= 2
-            others = np.flatnonzero(~own)
-        if others.size:
-            parts = pl.all().to_physical().cast(pl.String).fill_null("")
-            text = table[self._keys][others].select(pl.concat_str(parts, separator=" ")).to_series()
-            self._codes = text.cast(self._codes.dtype)  # kept, or Polars forgets its codes
-            slots[others] = 2 * self._codes.to_physical().to_numpy().astype(np.intp) + 1
-        return slots
-
-    def result(self) -> pl.DataFrame:
-        slots = np.concatenate(self._slots)
-        sums = [pl.Series(name, values.take(slots)) for name, values in self._sums.items()]
-        return pl.concat(self._labels, rechunk=True).hstack(sums)
+    def result(self) -> Piece:
+        codes = np.concatenate(self._codes)
+        sums = {name: self._sums.pop(name).take(codes) for name in list(self._sums)}
+        return Piece(pl.concat(self.labels, rechunk=True), sums)
 
 
 def regroup(sums: pl.DataFrame, keys: Iterable[str]) -> pl.DataFrame:
     """Adds up the rows that have equal keys. Every other column is a sum."""
     labels = sums[list(keys)]
-    groups = Groups.of(labels)
+    groups = Groups.of(labels, labels.height)
     examples = groups.examples()
     if (present := examples >= 0).sum() == sums.height:
         return sums
-    pieces = [
-        np.arange(i, min(i + _MOST_TERMS, sums.height)) for i in range(0, sums.height, _MOST_TERMS)
-    ]
-    added = {
-        column.name: sum(groups.take(rows).sum(column.to_numpy().take(rows)) for rows in pieces)
-        for column in sums.drop(labels.columns)
-    }
+    added = (
+        groups.sum_in_pieces(column.to_numpy(), _MOST_TERMS) for column in sums.drop(labels.columns)
+    )
+    names = sums.drop(labels.columns).columns
     return labels[examples[present]].hstack(
-        [pl.Series(n, np.compress(present, v)) for n, v in added.items()]
+        [pl.Series(n, v[present]) for n, v in zip(names, added, strict=True)]
     )
 
 
-def with_text_keys(table: pl.DataFrame, keys: Iterable[str]) -> pl.DataFrame:
+def with_text_keys(piece: Piece) -> pl.DataFrame:
     """Only now, when there are few of them, do keys become text. Some may then be equal."""
-    stored = table[list(keys)]
-    labels = [column for column in stored if column.name.startswith(KEY)]
-    texts = list(map(as_text, labels))
-    table = table.with_columns(pl.col(MODEL).cast(pl.String), *texts)
-    is_same = all(
-        text.equals(label.cast(pl.String)) for text, label in zip(texts, labels, strict=True)
-    )
-    return table if is_same else regroup(table, stored.columns)
+    stored = [column for column in piece.labels if column.name.startswith(KEY)]
+    texts = list(map(as_text, stored))
+    table = piece.table().with_columns(pl.col(MODEL).cast(pl.String), *texts)
+    pairs = zip(texts, stored, strict=True)
+    if not piece.sums or all(text.equals(label.cast(pl.String)) for text, label in pairs):
+        return table
+    return regroup(table, piece.labels.columns)
 
 
 @dataclass(frozen=True)
@@ -168,8 +203,8 @@ class TopRows:
     order: tuple[pl.Expr, ...]
     most: int
 
-    def of(self, batch: pl.DataFrame) -> pl.DataFrame:
-        return self.cut(self.choose(batch))
+    def of(self, batch: pl.DataFrame) -> list[Piece]:
+        return [Piece(self.cut(self.choose(batch)), {})]
 
     def cut(self, rows: pl.DataFrame) -> pl.DataFrame:
         models = rows.partition_by(MODEL) or [rows]
@@ -184,8 +219,8 @@ class _RunningTop:
     summary: TopRows
     tables: list[pl.DataFrame]
 
-    def add(self, table: pl.DataFrame) -> None:
-        self.tables = [self.summary.cut(pl.concat([*self.tables, table]))]
+    def add(self, piece: Piece) -> None:
+        self.tables = [self.summary.cut(pl.concat([*self.tables, piece.labels]))]
 
-    def result(self) -> pl.DataFrame:
-        return self.tables[0].sort(self.summary.order, descending=True)
+    def result(self) -> Piece:
+        return Piece(self.tables[0].sort(self.summary.order, descending=True), {})

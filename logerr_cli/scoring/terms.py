@@ -54,15 +54,13 @@ class Terms:
         mirror = log_ratio(miss, actual + self.offset)  # for the same miss as an over-forecast
         mirror *= mirror
         sides, sums = Sides(scored, under, actual <= self.near_zero), {}
-        sums["under_n"], others, sums["near_n"] = sides.split_and_near(None)
+        sums["under_n"], others, sums["near_n"] = sides.all(None)
         sums["n"] = sums["under_n"] + others
         sums["over_n"] = others - scored.sum(None, forecast == actual)
-        sums["under_square"], sums["over_square"], sums["near_square"] = sides.split_and_near(
-            square
-        )
-        sums["under_log"], sums["over_log"] = sides.split(log)
-        sums["under_units"], sums["over_units"] = sides.split(rows.weighted(miss))
-        sums["mirror_square"] = sides.split(rows.weighted(mirror))[0]
+        sums["under_square"], sums["over_square"], sums["near_square"] = sides.all(square)
+        sums["under_log"], sums["over_log"] = sides.both(log)
+        sums["under_units"], sums["over_units"] = sides.both(rows.weighted(miss))
+        sums["mirror_square"] = sides.under(rows.weighted(mirror))
         sums["actual_total"] = scored.sum(rows.weighted(actual))
         sums["forecast_total"] = scored.sum(rows.weighted(forecast))
         zeros = np.flatnonzero(forecast == 0)

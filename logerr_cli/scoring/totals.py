@@ -44,16 +44,24 @@ def score_models(
     overall = pooled(sums, keys)
     counts = overall.rows_by_key(MODEL, named=True, unique=True)
     values = figures(overall, OVERALL, [MODEL]).rows_by_key(MODEL, named=True, unique=True)
-    groups = {}
+    groups: dict[str, pl.DataFrame] = {}
     if keys:
         # Keys that are numbers go in the order of numbers.
         by_key = [e for k in keys for e in (pl.col(k).cast(pl.Float64, strict=False), pl.col(k))]
-        table = figures(sums, FIGURES, [MODEL, *keys])
-        table = table.sort(*sort_order(sort), *by_key, nulls_last=True)
-        groups = table.partition_by(MODEL, as_dict=True, include_key=False)
+        parts = (
+            {(overall[MODEL][0],): sums}
+            if overall.height == 1
+            else sums.partition_by(MODEL, as_dict=True)
+        )
+        for (model,), part in parts.items():
+            order = figures(part, [figure_name(sort)] if sort_order(sort) else [], [MODEL, *keys])
+            places = order.with_row_index("row").sort(*sort_order(sort), *by_key, nulls_last=True)[
+                "row"
+            ]
+            groups[model] = figures(part[places], FIGURES, keys)
     scores = []
     for model in models:
-        own, mine = counts[model], groups.get((model,))
+        own, mine = counts[model], groups.get(model)
         unscored = {reason: int(own[reason]) for reason in LEFT_OUT}
         scored, left = int(own["n"] + own["merged"]), filtered.get(None, 0) + filtered.get(model, 0)
         read = scored + left + sum(unscored.values())

@@ -33,12 +33,17 @@ def leads(batch: pl.DataFrame, groups: Groups) -> Sums:
 
 def in_order(steps: pl.DataFrame) -> pl.DataFrame:
     """One row per series and time, sorted by both."""
-    series, time = pl.col(SERIES), pl.col(s.TIME)
-    is_new = ((series != series.shift()) | (time != time.shift())).fill_null(True)
-    goes_back = (series < series.shift()) | ((series == series.shift()) & (time < time.shift()))
-    if steps.select(goes_back.any()).item():
+    series, times = steps[SERIES].to_numpy(), steps[s.TIME].to_physical().to_numpy()
+    if (series[1:] < series[:-1]).any():
+        # Files are mostly in order of time, which a stable sort keeps. It is quick on small types.
+        local = series - series.min()
+        order = np.argsort(local.astype(np.min_scalar_type(local.max())), kind="stable")
+        steps, series, times = steps[order], series.take(order), times.take(order)
+    continues = series[1:] == series[:-1]
+    if (continues & (times[1:] < times[:-1])).any():
         steps = steps.sort(SERIES, s.TIME, maintain_order=True)
-    new = steps.select(is_new).to_series()
+        times = steps[s.TIME].to_physical().to_numpy()
+    new = pl.Series(np.concatenate([[True], ~continues | (times[1:] != times[:-1])]))
     if new.all():
         return steps
     starts = new.arg_true().to_numpy()
@@ -124,8 +129,13 @@ def window_sums(values: Floats, starts: Indices) -> Floats:
 
 def worst_windows(windows: pl.DataFrame) -> pl.DataFrame:
     """Each series' worst. One that is still filling is noisy, so complete ones come first."""
-    score = pl.col("rmsle") - pl.when("complete").then(0).otherwise(1e4)
-    rows = (
-        windows.with_row_index("position").drop_nulls("rmsle").group_by(SERIES, maintain_order=True)
-    )
-    return windows[rows.agg(pl.col("position").get(score.arg_max()))["position"]]
+    scored = windows.drop_nulls("rmsle") if windows["rmsle"].has_nulls() else windows
+    series = scored[SERIES].to_numpy()
+    if not len(series):
+        return scored
+    starts = np.flatnonzero(np.concatenate([[True], series[1:] != series[:-1]]))
+    lengths, complete = np.diff(starts, append=len(series)), scored["complete"].to_numpy()
+    has_complete = np.repeat(np.maximum.reduceat(complete, starts), lengths)
+    score = np.where(complete == has_complete, scored["rmsle"].to_numpy(), -1)
+    best = np.flatnonzero(score == np.repeat(np.maximum.reduceat(score, starts), lengths))
+    return scored[best[np.searchsorted(best, starts)]]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 if TYPE_CHECKING:
     import polars as pl
@@ -120,12 +120,21 @@ class ScoreResult:
         return list(self.settings["by"])
 
 
+class Rolled(Protocol):
+    def __iter__(self) -> Iterator[pl.DataFrame]: ...
+
+    def worst(self) -> pl.DataFrame:
+        """Each series' worst window. It costs nothing once all windows have been read."""
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class RollingResult(ScoreResult):
     command: ClassVar[str] = "rolling"
-    # Every window, by model, group and time, in batches: together they may not fit in memory.
-    windows: Callable[[], Iterator[pl.DataFrame]]
-    worst_windows: pl.DataFrame  # of each series
+    rolled: Rolled
+
+    def windows(self) -> Iterator[pl.DataFrame]:
+        """Every window, by model, group and time, in batches: all may not fit in memory."""
+        return iter(self.rolled)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -8,6 +8,7 @@ import polars as pl
 ACTUAL, FORECAST, REFERENCE, WEIGHT = "actual", "forecast", "reference", "weight"
 MODEL, TIME, CUTOFF = "model", "time", "cutoff"
 KEY = "key:"  # prefix of a group key
+CODE = "code:"  # prefix: a Categorical key's numbers, which are slow to get at within a batch
 
 # Where a row came from: the file's number, then the line in the low LINE_BITS.
 AT, LINE_BITS = "at", 40

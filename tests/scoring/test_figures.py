@@ -97,7 +97,7 @@ def test_many_keys_and_nulls_stay_apart():
         (chance.choice([None, str(chance.randrange(3000))]), chance.randrange(3))
         for _ in range(9000)
     ]
-    groups = Groups.of(pl.DataFrame(keys, {"a": pl.String, "b": pl.Int64}, orient="row"))
+    groups = Groups.of(pl.DataFrame(keys, {"a": pl.String, "b": pl.Int64}, orient="row"), len(keys))
     assert_numbered(groups, keys)
 
 
@@ -110,7 +110,7 @@ def test_many_keys_and_nulls_stay_apart():
 def test_close_whole_numbers_stay_apart(kind, pairs):
     stored, least = kind
     keys = [(least + a, b) for a, b in pairs]
-    groups = Groups.of(pl.DataFrame(keys, {"a": stored, "b": pl.Int16}, orient="row"))
+    groups = Groups.of(pl.DataFrame(keys, {"a": stored, "b": pl.Int16}, orient="row"), len(keys))
     assert_numbered(groups, keys)
 
 

@@ -83,7 +83,7 @@ def chosen_series(result: RollingResult) -> list[Series]:
         for t in result.windows()
     )
     found = pl.concat(tables).partition_by(labels, as_dict=True, include_key=False)
-    worst = result.worst_windows.join(wanted, labels, "semi", nulls_equal=True)
+    worst = result.rolled.worst().join(wanted, labels, "semi", nulls_equal=True)
     worst_of = {tuple(row[name] for name in labels): row for row in worst.iter_rows(named=True)}
     shown = (row for row in wanted.iter_rows() if row in found)
     return [Series(row[0], row[1:], found[row], worst_of.get(row)) for row in shown]
