@@ -8,6 +8,8 @@ from contextlib import ExitStack
 
 from timing import DATA, ENVIRONMENT, M, data, once, options, race, row, script, table
 
+ORDERS = {"date order": "panel", "item order": "by-key"}
+
 
 def versus(job, ours, theirs, suffix="csv"):
     a, b = race(f"logerr {ours} -o ours.{suffix}", theirs.replace("OUT", f"theirs.{suffix}"))
@@ -23,22 +25,22 @@ def rival_table(name):
 def duckdb():
     rival_table("DuckDB")
     sql = script("with_duckdb")
-    for name, path in (
-        ("50M rows, Parquet", data("panel", 50 * M)),
-        ("10M rows, Parquet", data("panel", 10 * M)),
-        ("10M rows, CSV", data("panel", 10 * M, "csv")),
-    ):
-        versus(f"`score`, {name}", f"score {path}", f"{sql} score OUT {path}")
-        versus("the same by 10,000 items", f"score {path} -b item", f"{sql} score OUT {path} item")
-    for name, shape in (("25,000 items", "25k-items"), ("10,000 items, shuffled", "shuffled")):
-        path = data(shape, 50 * M)
-        versus(
-            f"50M rows, Parquet, by {name}", f"score {path} -b item", f"{sql} score OUT {path} item"
-        )
-    path = data("panel", 10 * M)
-    for window in ("28", "28d"):
-        ours, theirs = f"rolling {path} -b item -w {window}", f"{sql} rolling OUT {path} {window}"
-        versus(f"`rolling --by item --window {window}`, 10M rows", ours, theirs, "parquet")
+    for order, shape in ORDERS.items():
+        for name, rows, suffix in (
+            ("50M rows, Parquet", 50 * M, "parquet"),
+            ("10M rows, CSV", 10 * M, "csv"),
+        ):
+            path = data(shape, rows, suffix)
+            versus(f"`score`, {name}, {order}", f"score {path}", f"{sql} score OUT {path}")
+            versus("the same by item", f"score {path} -b item", f"{sql} score OUT {path} item")
+    for order, shape in ORDERS.items():
+        path = data(shape, 10 * M)
+        for window in ("28", "28d"):
+            ours, theirs = (
+                f"rolling {path} -b item -w {window}",
+                f"{sql} rolling OUT {path} {window}",
+            )
+            versus(f"`rolling --by item -w {window}`, 10M rows, {order}", ours, theirs, "parquet")
     for suffix in ("parquet", "csv"):
         left, right = (data(shape, 10 * M, suffix) for shape in ("forecasts", "truth"))
         ours, theirs = f"score {left} --truth {right}", f"{sql} join OUT {left} {right}"
@@ -154,6 +156,14 @@ def width():
         ("20 models by item", "20-models", 5 * M, "parquet", "score {} -b item " + twenty),
         ("200 unused columns, CSV", "unused-columns", M, "csv", "score {}"),
         ("200 unused columns, Parquet", "unused-columns", M, "parquet", "score {}"),
+        ("10,000 columns, CSV", "many-columns", 10 * M, "csv", "score {}"),
+        (
+            "`--wide`, 5,000 steps",
+            "wide-forecasts",
+            5 * M,
+            "csv",
+            "score {} --truth {truth} --wide",
+        ),
         ("5,000 CSV files", "small-files", M, "csv", "score {} -b item"),
         ("5,000 Parquet files", "small-files", M, "parquet", "score {} -b item"),
         ("gzip", "panel", 10 * M, "csv.gz", "score {}"),
@@ -206,9 +216,10 @@ def width():
         ("`compare --naive`", "panel", 10 * M, "parquet", "compare {} --naive 7d --id item"),
         ("`diagnose --by`", "shuffled", 10 * M, "parquet", "diagnose {} -b item"),
     ):
-        commands = (
-            "logerr " + command.format(data(shape, size, suffix)) for size in (rows // 10, rows)
-        )
+        commands = []
+        for size in (rows // 10, rows):
+            truth = data("wide-truth", size, suffix) if "{truth}" in command else ""
+            commands.append("logerr " + command.format(data(shape, size, suffix), truth=truth))
         a, b = race(*commands, repeat=1)
         growth = f"{b.seconds / a.seconds:.1f}"
         row(

@@ -60,7 +60,7 @@ class Report:
             notes.append(results.Note("not_compared", message))
         fields, over_time = common_fields(query, summed, models, notes), None
         if steps:
-            times = steps.rows.select(s.TIME).collect().n_unique()
+            times = len(steps.distinct(s.TIME))
             span = self.span or Span(1 if times < 21 else max(7, times // 50), "steps")
             rolled = Rolled(steps, rolling.series_of(summed, models, ()), span, bool(query.time))
             settings = fields["settings"] | {

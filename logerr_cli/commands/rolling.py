@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from logerr_cli.commands.scores import TOTALS, common_fields, score_models, terms_of, totals_of
-from logerr_cli.planning.decide import decide, key_fields, with_cutoff, with_time
+from logerr_cli.planning.decide import decide, with_cutoff, with_time
 from logerr_cli.running.engines import run
 from logerr_cli.running.plan import usual_steps
 from logerr_cli.running.rows import Summed
@@ -31,9 +31,7 @@ class Rolling:
         self.settings, self.span = settings, Span.parse(settings.window, "--window")
 
     def query(self, inputs: Inputs) -> Query:
-        query = with_cutoff(with_window(decide(inputs, self.settings), self.span))
-        # A series' steps must have one key before they are sorted.
-        return query.reading(key_fields(query.columns, query.columns.by, "text"))
+        return with_cutoff(with_window(decide(inputs, self.settings), self.span))
 
     def answer(self, query: Query) -> RollingResult:
         summed, steps = summarise_with_steps(

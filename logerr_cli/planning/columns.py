@@ -35,10 +35,9 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
     def one(given: str | None, usual: Sequence[str] = ()) -> str | None:
         if given is not None:
             return inputs.find(given)
-        others = [c for c in inputs.columns if c not in (*actuals, *forecasts)]
         # The forecasts' own column comes first: the truth's is null where nothing matched.
-        own = names.conventional(usual, [c for c in others if c in inputs.data.columns])
-        return next(iter(own or names.conventional(usual, others)), None)
+        found = (c for view in inputs.views for c in names.conventional(usual, view.columns))
+        return next((column for column in found if column not in (*actuals, *forecasts)), None)
 
     def several(given: Sequence[str]) -> tuple[str, ...]:
         output = {names.OUTPUT: names.OUTPUT} if len(actuals) > 1 else {}

@@ -27,17 +27,21 @@ def join_truth(
     if others := [name for name in schema if name.startswith(OTHER)]:
         forecasts = forecasts.with_columns(pl.struct(others).hash().alias(_REST)).drop(others)
     count = count_for(max(view.rows for view in (query.inputs.data, query.inputs.truth) if view))
+    dates = [key for key in keys if schema[key] == pl.Datetime and not query.owes_every_date]
     ours, theirs = (Partitions.of(side, by_hash(keys, count), count) for side in (forecasts, truth))
-    stored = pl.concat([pl.LazyFrame(schema=ours.schema), *ours.pieces.values()])
-    stored = stored.filter(pl.col(FINDING).is_null())
-    is_owed = pl.lit(True)
-    for key in keys:
-        if schema[key] == pl.Datetime and not query.owes_every_date:
-            first, last = stored.select(a=pl.min(key), b=pl.max(key)).collect().row(0)
-            is_owed &= pl.col(key).is_between(first, last).fill_null(True)
-    models = None
+    extents = [pl.col(dates).min().name.prefix("first "), pl.col(dates).max().name.prefix("last ")]
+    is_owed, models = pl.lit(True), None
+    if dates:
+        extent = ours.scan().select(extents).collect()
+        for key in dates:
+            is_owed &= (
+                pl.col(key)
+                .is_between(extent.item(0, f"first {key}"), extent.item(0, f"last {key}"))
+                .fill_null(True)
+            )
     if MODEL in schema:
-        models = stored.select(pl.col(MODEL).unique().sort()).collect().to_series().to_list()
+        named = ours.scan().filter(pl.col(FINDING).is_null()).select(pl.col(MODEL).unique().sort())
+        models = named.collect().to_series().to_list()
     return combine([ours, theirs], _Match(keys, is_owed, models, query.owed_by_each_model))
 
 

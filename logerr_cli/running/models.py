@@ -25,8 +25,9 @@ def _name_columns(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
     """With several models, each one's columns get its number as a prefix."""
     schema, count = rows.collect_schema(), len(query.columns.forecasts)
     # Polars' threads number the groups here, once for all the models.
-    texts = [name for name in query.keys if schema.get(name) == pl.String and name in query.fields]
-    labels = [name for name in texts if query.fields[name].kind == "label"]
+    labels = [name for name in query.keys if schema.get(name) == pl.String and name in query.fields]
+    if query.columns.sum_by or query.series:  # their rows are sorted out by the keys' text
+        labels = []
     rows = rows.cast({name: s.coded(name) for name in labels})
     codes = [pl.col(name).to_physical().alias(s.CODE + name) for name in labels]
     shared = [name for name in schema if not name.startswith(_VALUES) and name != s.MODEL]

@@ -36,8 +36,7 @@ class Naive:
         count = count_for(self.history.rows)
         number = by_hash(self.query.series, count)
         scored, past = (Partitions.of(side, number, count) for side in (rows, self._actuals()))
-        times = pl.concat([past.load(-1).lazy(), *past.pieces.values()]).select(s.TIME).unique()
-        known = times.collect().to_series()
+        known = past.distinct(s.TIME)
         if self.lag.unit != "steps":
             require_dates(known, "--naive with a span of time")
         return combine([scored, past], partial(self._attach, cadence(known)))

@@ -4,15 +4,14 @@ Polars writes and reads the files. Its own spilling is not used: it has no docum
 under a memory cap it aborts a join that passes here in a quarter of the cap.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from logerr_cli.reading.batches import BatchStep, attach, detach, from_frames, load_in_parallel
+from logerr_cli.reading.batches import BatchStep, attach, detach, load_in_parallel
 from logerr_cli.spec.scratch import Scratch
 
 ROWS = 400_000  # in a partition, unless there would be more than MOST
@@ -31,59 +30,59 @@ def by_hash(keys: Iterable[str], count: int) -> pl.Expr:
 
 
 @dataclass(frozen=True)
-class Stored:
-    """Rows that can be read many times: in memory if they are few, and else in files."""
-
-    rows: pl.LazyFrame
-    scratch: Scratch | None = None
-
-    @staticmethod
-    def of_frames(frames: Iterator[pl.DataFrame], expected_rows: int) -> "Stored":
-        if (first := next(frames, None)) is None:
-            return Stored(pl.LazyFrame())
-        if count_for(expected_rows) == 1:
-            return Stored(pl.concat([first, *frames]).lazy())
-        scratch = Scratch()
-        # Many files, as one that is being read counts as memory in use.
-        files = pl.PartitionBy(
-            scratch.folder, max_rows_per_file=ROWS, approximate_bytes_per_file=None
-        )
-        from_frames(lambda: chain([first], frames), first.schema).sink_ipc(files)
-        return Stored(_scan(Path(scratch.folder)), scratch)
-
-
-def _scan(folder: Path) -> pl.LazyFrame:
-    return pl.scan_ipc(sorted(folder.iterdir()), glob=False, hive_partitioning=False)
-
-
-@dataclass(frozen=True)
 class Partitions:
-    pieces: dict[int, pl.LazyFrame]
+    """Rows that can be read many times, a piece at a time."""
+
+    pieces: dict[int, pl.DataFrame | Path]
     schema: pl.Schema
     scratch: Scratch | None = None
 
     @staticmethod
     def of(rows: pl.LazyFrame, number: pl.Expr, count: int) -> "Partitions":
         """Runs `rows` now. `number` is below `count`."""
-        schema = rows.collect_schema()
         if count == 1:
-            return Partitions({0: rows.collect().lazy()}, schema)
+            frame = rows.collect()
+            return Partitions({0: frame}, frame.schema)
         scratch = Scratch()
-        target = pl.PartitionBy(
+        folders = pl.PartitionBy(
             scratch.folder,
             key={_NUMBER: number},
             include_key=False,
             approximate_bytes_per_file=None,
         )
-        rows.sink_ipc(target, record_batch_size=20_000)
-        folders = {int(f.name.partition("=")[2]): f for f in Path(scratch.folder).iterdir()}
-        pieces = {number: _scan(folders[number]) for number in sorted(folders)}
-        return Partitions(pieces, schema, scratch)
+        rows.sink_ipc(folders, record_batch_size=20_000)
+        files = {int(f.parent.name.partition("=")[2]): f for f in Path(scratch.folder).glob("*/*")}
+        return Partitions(dict(sorted(files.items())), rows.collect_schema(), scratch)
+
+    @staticmethod
+    def in_order(frames: Iterable[pl.DataFrame]) -> "Partitions":
+        """The frames as they come, in pieces of about ROWS. The last stays in memory."""
+        pieces: list[pl.DataFrame | Path] = []
+        waiting, rows, scratch = list[pl.DataFrame](), 0, None
+        for frame in frames:
+            if rows >= ROWS:
+                scratch = scratch or Scratch()
+                pieces.append(path := Path(scratch.folder, str(len(pieces))))
+                pl.concat(waiting).write_ipc(path)
+                waiting, rows = [], 0
+            waiting.append(frame)
+            rows += frame.height
+        pieces.append(last := pl.concat(waiting) if waiting else pl.DataFrame())
+        return Partitions(dict(enumerate(pieces)), last.schema, scratch)
 
     def load(self, number: int) -> pl.DataFrame:
-        if number not in self.pieces:
-            return pl.DataFrame(schema=self.schema)
-        return self.pieces[number].collect()
+        piece = self.pieces.get(number, pl.DataFrame(schema=self.schema))
+        # Given the path, Polars would map the file, and all of it would count as memory in use.
+        return pl.read_ipc(piece.read_bytes()) if isinstance(piece, Path) else piece
+
+    def distinct(self, column: str) -> pl.Series:
+        values = (
+            self.load(number)[column].unique().shrink_to_fit() for number in [-1, *self.pieces]
+        )
+        return pl.concat(values).unique()
+
+    def scan(self) -> pl.LazyFrame:
+        return load_in_parallel(lambda: (partial(self.load, n) for n in self.pieces), self.schema)
 
     def each(self, step: BatchStep) -> pl.LazyFrame:
         """The rows that `step` makes of each partition."""

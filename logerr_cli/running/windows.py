@@ -7,19 +7,22 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from logerr_cli.reading.batches import Load, load_in_parallel
+from logerr_cli.reading.batches import Load, load_in_parallel, without
 from logerr_cli.running import partitions
-from logerr_cli.running.partitions import Partitions, Stored, count_for
+from logerr_cli.running.matching import partners
+from logerr_cli.running.partitions import Partitions
 from logerr_cli.running.rows import Rows, RunningTotal, Summaries, Summed
+from logerr_cli.scoring.groups import Groups
 from logerr_cli.scoring.summaries import SumsPer
 from logerr_cli.scoring.terms import Terms
 from logerr_cli.scoring.windows import SERIES, Windows, in_order, scored_in_time, worst_windows
 from logerr_cli.spec import progress
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.figures import WINDOW
+from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.spans import Span, all_midnight, cadence
 
-_STEPS = "steps"
+_STEPS, _PARTITION = "steps", "in_partition"
 
 
 def steps_summary(keys: Sequence[str], terms: Terms) -> SumsPer:
@@ -34,7 +37,9 @@ def presented(
     return labels[windows[SERIES]].hstack(windows.select(when, "n", "complete", *WINDOW))
 
 
-def summarise_with_steps(rows: Rows, summaries: Summaries, steps: SumsPer) -> tuple[Summed, Stored]:
+def summarise_with_steps(
+    rows: Rows, summaries: Summaries, steps: SumsPer
+) -> tuple[Summed, Partitions]:
     """One pass gives the summaries, and stores the steps, which may be as many as the rows."""
     total = RunningTotal(summaries)
 
@@ -46,28 +51,24 @@ def summarise_with_steps(rows: Rows, summaries: Summaries, steps: SumsPer) -> tu
                 yield pl.DataFrame([c.cast(pl.UInt32) if c.name in counts else c for c in table])
             total.add(batch)
 
-    stored = Stored.of_frames(tables(), rows.query.rows)
+    stored = Partitions.in_order(tables())
     return rows.settle(total.result()), stored
 
 
 class Rolled:
     """Rolls the windows as they are asked for, and notes each series' worst on the way."""
 
-    def __init__(self, steps: Stored, series: pl.DataFrame, span: Span, timed: bool) -> None:
+    def __init__(self, steps: Partitions, series: pl.DataFrame, span: Span, timed: bool) -> None:
         """`series` has the model, keys and scored rows `n` of each, in the order wanted."""
         self._labels, self._span, self._timed = series.drop("n"), span, timed
         self._series = _by_series(steps, series)
-        times = steps.rows.select(s.TIME)
-        is_dated = times.collect_schema()[s.TIME] == pl.Datetime
-        self._daily = is_dated and all(
-            all_midnight(part[s.TIME]) for part in times.collect_batches()
+        is_dated = steps.schema[s.TIME] == pl.Datetime
+        self._daily = is_dated and all(all_midnight(steps.load(n)[s.TIME]) for n in steps.pieces)
+        self._cadence = span if span.unit == "steps" else cadence(steps.distinct(s.TIME))
+        some_step = next(table for table in map(steps.load, steps.pieces) if table.height).head(1)
+        one_step = some_step.drop(self._labels.columns).with_columns(
+            pl.lit(0, pl.UInt32).alias(SERIES)
         )
-        self._cadence = span
-        if span.unit != "steps":
-            self._cadence = cadence(
-                pl.concat(part[s.TIME].unique() for part in times.collect_batches())
-            )
-        one_step = next(iter(self._series.pieces.values())).head(1).collect()
         self._schema = Windows.over(one_step, span, self._cadence).figures(slice(0, 1)).schema
         self._worst: pl.DataFrame | None = None
 
@@ -89,18 +90,31 @@ class Rolled:
     def _pieces(self) -> Iterator[Load]:
         for done, number in enumerate(self._series.pieces):
             progress.report("Rolling windows", done / len(self._series.pieces))
-            windows = Windows.over(in_order(self._series.load(number)), self._span, self._cadence)
+            steps = without(self._series.load(number), [_PARTITION])
+            windows = Windows.over(in_order(steps), self._span, self._cadence)
             yield from (partial(windows.figures, p) for p in windows.pieces(partitions.ROWS // 4))
 
 
-def _by_series(stored_steps: Stored, series: pl.DataFrame) -> Partitions:
+def _by_series(steps: Partitions, series: pl.DataFrame) -> Partitions:
     """Neighbouring series share a partition, so that the windows come out in order."""
-    steps = stored_steps.rows
-    count = count_for(steps.select(pl.len()).collect().item())
-    sizes, keys, stored = series["n"].to_numpy(), series.drop("n").columns, steps.collect_schema()
-    numbers = series.select(pl.col(name).cast(stored[name]) for name in keys).with_row_index(SERIES)
-    # A model that was left out has no series, and the join drops its steps.
-    numbered = steps.join(numbers.lazy(), keys, nulls_equal=True, maintain_order="left").drop(keys)
-    partition_of = pl.Series((np.cumsum(sizes) - sizes) * count // sizes.sum(), dtype=pl.UInt32)
-    number = pl.col(SERIES).map_batches(partition_of.gather, pl.UInt32, is_elementwise=True)
-    return Partitions.of(numbered, number, count if len(sizes) > 1 else 1)
+    sizes, labels = series["n"].to_numpy(), series.drop("n")
+    count = min(len(steps.pieces), partitions.MOST) if len(sizes) > 1 else 1
+    partition_of = pl.Series(
+        _PARTITION, (np.cumsum(sizes) - sizes) * count // sizes.sum(), pl.UInt8
+    )
+
+    def numbered(piece: int) -> pl.DataFrame:
+        table = steps.load(piece)
+        keys = table[labels.columns]
+        groups = Groups.of(keys, table.height)
+        distinct = pl.DataFrame(map(as_text, keys[groups.examples()])) if table.height else labels
+        own = np.zeros(table.height, np.intp) if groups.numbers is None else groups.numbers
+        numbers = partners(distinct, labels).gather(own).alias(SERIES)
+        table = without(table, labels.columns).hstack([numbers, partition_of.gather(numbers)])
+        return (
+            table.drop_nulls(SERIES) if numbers.has_nulls() else table
+        )  # a model that was left out
+
+    loads = [partial(numbered, piece) for piece in steps.pieces]
+    rows = load_in_parallel(lambda: loads, numbered(-1).schema)
+    return Partitions.of(rows, pl.col(_PARTITION), count)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 from polars import col
 
@@ -59,6 +60,6 @@ def with_defaults(sums: pl.DataFrame) -> pl.DataFrame:
 
 def figures(sums: pl.DataFrame, names: Iterable[str], keep: Iterable[str] = ()) -> pl.DataFrame:
     table = with_defaults(sums).select(*keep, **{name: FORMULAS[name] for name in names})
-    odd = [n for n in names if table[n].null_count() or not table[n].is_finite().all()]
+    odd = [n for n in names if not np.isfinite(table[n].to_numpy()).all()]
     table = table.with_columns(finite(col(name)).alias(name) for name in odd)
     return table.cast({"n": pl.Int64}) if "n" in table else table

@@ -120,10 +120,12 @@ def window_sums(values: Floats, starts: Indices) -> Floats:
         return ends - running.take(starts)
     while 0 < (largest := max(values.max(), -values.min())) < math.inf:
         unit = math.ldexp(1, max(math.frexp(largest)[1] + len(values).bit_length() - 53, -1074))
-        digits = np.trunc(values / unit) * unit
+        digits = values / unit
+        np.trunc(digits, out=digits)
+        digits *= unit
         np.cumsum(digits, out=running[1:])
         totals += ends - running.take(starts)
-        values = values - digits
+        values = np.subtract(values, digits, out=digits)
     return totals
 
 

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import logerr_cli
+from logerr_cli.running.matching import partners, repeats
 
 
 def test_many_groups_lose_no_batch():
@@ -32,3 +33,32 @@ def test_long_csv_output_has_one_header(logerr, series):
     pl.select(k=pl.int_range(rows) % series, actual=1, forecast=2).write_parquet("a.parquet")
     assert logerr("rolling a.parquet -w 2 -b k -o out.csv").code == 0
     assert pl.read_csv("out.csv", infer_schema=False)["model"].to_list() == ["forecast"] * rows
+
+
+def test_many_small_parquet_files_keep_their_own_rows(logerr):
+    for number, forecasts in enumerate([[1], [], [2, 3], [4, -5, 6]]):
+        rows = pl.DataFrame({"forecast": pl.Series(forecasts, dtype=pl.Int64)})
+        rows.with_columns(actual=pl.col("forecast").abs()).write_parquet(f"{number}.parquet")
+    logerr("score '*.parquet'").fails(3, "3.parquet, row 2")
+    groups = logerr("score '*.parquet' -b :file --negative clip --sort key --format json")
+    assert [group["actual_total"] for group in groups.model["groups"]] == [1, 5, 15]
+
+
+def test_keys_with_one_hash_still_find_their_own_partner(monkeypatch):
+    monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda rows: pl.zeros(rows.height, eager=True))
+    keys = pl.DataFrame({"k": ["a", "b", None]})
+    assert partners(keys, pl.DataFrame({"k": [None, "a"]})).to_list() == [1, None, 0]
+    assert partners(keys, pl.DataFrame({"k": ["b"]})).to_list() == [None, 0, None]
+    assert not repeats(keys).any()
+
+
+def test_a_run_gives_the_same_bytes_again(logerr):
+    chance, rows = np.random.default_rng(0), 900_000
+    data = {"k": chance.integers(0, 3000, rows), "id": np.arange(rows)}
+    data |= {name: chance.lognormal(2, 2, rows) for name in ("actual", "forecast")}
+    frame = pl.DataFrame(data).cast({"k": pl.String})
+    frame.drop("actual").write_parquet("a.parquet", row_group_size=50_000)
+    frame.drop("forecast").write_parquet("t.parquet")
+    assert (
+        len({logerr("score a.parquet --truth t.parquet -b k --format csv").out for _ in "123"}) == 1
+    )
