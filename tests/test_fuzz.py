@@ -101,9 +101,9 @@ def test_numbers_keep_their_digits(mark):
 def test_dates():
     def attempt(text):
         values = pl.Series([text])
-        Clock("a", None, lambda: iter([values.filter(values.str.strip_chars() != "")])).read(
-            values, "time"
-        ).to_list()
+        Clock("a", None, lambda: iter([values.filter(values.str.strip_chars() != "")])).split(
+            values
+        )[0].to_list()
 
     survives(
         mutants(

@@ -55,8 +55,7 @@ class Check:
         if settings.min_rows and not self.gate.needs_groups:
             message = "Nothing to do for --min-rows: no rule is for each group."
             query = query.noting("unused_option", message)
-        if settings.id and not query.columns.model:
-            query = query.noting("unused_option", "Nothing to do for --id: there is no --model.")
+        query = decide.with_unique_ids(query, settings.id)
         return decide.with_row_ids(query, settings.id) if query.columns.model else query
 
     def answer(self, query: Query) -> CheckResult:
@@ -89,7 +88,8 @@ class Check:
             if self.max_age:
                 steps = summed.tables[latest.STEPS].filter(model=evidence.model.model)
                 times, text = steps.filter(pl.col("n") > 0)[s.TIME], str(self.settings.max_age)
-                yield monitoring.hold_to_age(evidence, times, self.max_age, text)
+                zone = None if rows.query.time in rows.query.utc_times else self.settings.time_zone
+                yield monitoring.hold_to_age(evidence, times, self.max_age, text, zone)
         if self.baseline:
             new_data = self.settings.new_data
             yield from baselines.hold_to_baseline(models, self.baseline, self.gate, new_data)

@@ -132,7 +132,8 @@ def _user_ordered_models(query: Query) -> bool:
     if column in (names.FILE, names.FOLDER):
         models = {file.constants[column] for file in query.inputs.data.table.files}
         return len(models) == query.inputs.arguments
-    return not column and bool(query.settings.forecast)
+    measure = query.inputs.data.measure
+    return bool(query.settings.forecast) and column in (None, measure and measure.column)
 
 
 def _choose_reference(given: str | None, models: list[str]) -> str:

@@ -1,13 +1,18 @@
 """From a command's settings to its result: probe, decide, look ahead, then run and judge."""
 
-from typing import Any, Protocol
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol, TypeVar
 
 from logerr_cli.commands.inputs import probe
 from logerr_cli.running.look_ahead import look_ahead
 from logerr_cli.spec import settings as declared
+from logerr_cli.spec.errors import TotalsSuspected
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import Preview, ScoreResult
 from logerr_cli.spec.tables import Inputs
+
+T = TypeVar("T")
 
 
 class Command(Protocol):
@@ -19,17 +24,23 @@ class Command(Protocol):
 
 
 def execute(data: Any, settings: declared.Settings) -> ScoreResult:
-    command, inputs = _command(settings), probe(data, settings)
-    with inputs.naming_damage():
-        return command.answer(look_ahead(command.query(inputs)))
+    command = _command(settings)
+    return _on_query(command.answer, command, probe(data, settings))
 
 
 def dry_run(data: Any, settings: declared.Settings) -> Preview:
     from logerr_cli.commands.preview import preview
 
-    command, inputs = _command(settings), probe(data, settings)
+    return _on_query(preview, _command(settings), probe(data, settings))
+
+
+def _on_query(work: Callable[[Query], T], command: Command, inputs: Inputs) -> T:
     with inputs.naming_damage():
-        return preview(look_ahead(command.query(inputs)))
+        with suppress(TotalsSuspected):
+            return work(look_ahead(command.query(inputs)))
+        for view in inputs.views:
+            view.table.watch_for_totals(False)
+        return work(look_ahead(command.query(inputs)))
 
 
 def _command(settings: declared.Settings) -> Command:

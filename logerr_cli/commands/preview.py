@@ -8,6 +8,7 @@ from logerr_cli.running.plan import build, reading_steps
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.errors import counted, listed
+from logerr_cli.spec.findings import Finding
 from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import Preview
@@ -17,7 +18,7 @@ FIRST_ROWS = 5
 
 
 def preview(query: Query) -> Preview:
-    rows = _first_rows(query)
+    rows, findings = _first_rows(query)
     inputs, settings = query.inputs, query.settings
     roles = {"forecasts": inputs.data, "truth": inputs.truth, "lookup": inputs.lookup}
     views = {role: view for role, view in roles.items() if view}
@@ -36,7 +37,7 @@ def preview(query: Query) -> Preview:
             f"missing values: {settings.missing}",
             negative,
         ],
-        notes=list(query.notes),
+        notes=[*query.notes, *accounts.on_lines(findings, inputs)],
         first_rows=rows,
     )
 
@@ -44,8 +45,10 @@ def preview(query: Query) -> Preview:
 def _how_read(view: View) -> str:
     file = view.table.files[0]
     facts = [file.format, *file.quirks(), f"about {counted(view.table.rows, 'row')}"]
-    if view.melt:
-        facts.append(f"a row for each of the steps {listed(view.melt.steps, 3)}")
+    if view.measure:
+        facts.append(f"those where {view.measure.column} is {listed(view.measure.labels)}")
+    if view.melt and view.melt.name:
+        facts.append(f"a row for each {view.melt.name}: {listed(view.melt.labels, 3)}")
     return ", ".join(facts)
 
 
@@ -57,13 +60,19 @@ def _parts(query: Query, view: View) -> dict[str, str]:
         "actual": columns.actuals if view is (inputs.truth or inputs.data) else (),
         "forecast": columns.forecasts if view is inputs.data else (),
         "model": [columns.model],
-        "pairs the files": [pair[side] for pair in columns.on] if side is not None else (),
+        "pairs the files": [pair[side] for pair in columns.pairing.keys]
+        if side is not None
+        else (),
         "time": [columns.time],
         "cutoff": [columns.cutoff],
         "weight": [columns.weight],
         "group": columns.by,
+        "kept apart in sums": columns.apart if columns.sum_by else (),
         "summed by": columns.sum_by,
-        "identifies a row": query.row_ids.values(),
+        "identifies a row": [
+            *query.row_ids.values(),
+            *(f.column for f in query.unique_ids.values()),
+        ],
         "identifies a series": query.series.values(),
         "filter": [condition.column for condition in query.conditions],
         "level": [field.column for field in query.medians.fields.values()] if query.medians else (),
@@ -75,20 +84,21 @@ def _parts(query: Query, view: View) -> dict[str, str]:
     return {c: ", ".join(used.get(names.fold(c), ["not used"])) for c in view.columns}
 
 
-def _first_rows(query: Query) -> pl.DataFrame:
+def _first_rows(query: Query) -> tuple[pl.DataFrame, list[Finding]]:
     """As they would be scored, under the user's names, before any policy or sum."""
     columns = query.columns
-    keys = [ours for ours, _ in columns.on]
+    keys = [ours for ours, _ in columns.pairing.keys]
     query = query.reading(
         {s.key(c): Field(c, "label") for c in keys if s.key(c) not in query.fields}
     )
-    batches, wanted = [], FIRST_ROWS * len(columns.forecasts)
+    batches, found, wanted = [], [], FIRST_ROWS * len(columns.forecasts)
     for batch in build(query, reading_steps(query)).head(1000 * wanted).collect_batches():
         rows, findings = detach(batch)
         accounts.raise_faults(findings, query.inputs)
         batches.append(rows)
+        found += findings
     if not batches:
-        return pl.DataFrame()
+        return pl.DataFrame(), found
     rows = pl.concat(batches)
     rows = rows.sort(s.place(rows), maintain_order=True).head(wanted)
     labels = [name for name in rows.columns if name.startswith(s.KEY)]
@@ -96,4 +106,4 @@ def _first_rows(query: Query) -> pl.DataFrame:
     values = [name for name in (s.ACTUAL, s.FORECAST, s.WEIGHT) if name in rows]
     lines = [query.inputs.locate(at)[1] for at in rows.select(s.place(rows)).to_series()]
     texts = (as_text(rows[name]) for name in (s.MODEL, *labels))
-    return pl.DataFrame([pl.Series("line", lines, pl.Int64), *texts, *rows[values]])
+    return pl.DataFrame([pl.Series("line", lines, pl.Int64), *texts, *rows[values]]), found

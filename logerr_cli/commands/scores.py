@@ -8,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from logerr_cli.running import accounts
+from logerr_cli.running.case import on_case
 from logerr_cli.running.rows import Summed
 from logerr_cli.scoring import notes, totals
-from logerr_cli.scoring.summaries import SumsPer
+from logerr_cli.scoring.summaries import Summary, SumsPer
 from logerr_cli.scoring.terms import Terms
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
@@ -19,14 +20,18 @@ from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import ModelScore, Note
 
 TOTALS = "totals"  # the summary that every command takes: the sums per model and group
+_LAST_TIMES = "last times"
 
 
 def terms_of(query: Query) -> Terms:
     return Terms(query.settings.offset, query.settings.near_zero_threshold)
 
 
-def totals_of(query: Query) -> dict[str, SumsPer]:
-    return {TOTALS: SumsPer(query.keys, terms_of(query).of_figures)}
+def totals_of(query: Query) -> dict[str, Summary]:
+    summaries: dict[str, Summary] = {TOTALS: SumsPer(query.keys, terms_of(query).of_figures)}
+    if query.time or (s.KNOWN_TIME in query.fields and not query.columns.sum_by):
+        summaries[_LAST_TIMES] = notes.last_times(s.TIME if query.time else s.KNOWN_TIME)
+    return summaries
 
 
 def score_models(
@@ -37,7 +42,7 @@ def score_models(
     naive: Sequence[str] = (),
 ) -> list[ModelScore]:
     """`keep_empty` keeps a named model that has no forecast at all."""
-    filtered = accounts.filtered_rows(summed.findings, query)
+    filtered = accounts.filtered_rows(summed.findings)
     if TOTALS not in summed.tables:
         left_out = f"--where left out all {counted(filtered.total(), 'row')}"
         raise _nothing_scored(query, left_out if filtered.total() else "it has no rows")
@@ -71,7 +76,14 @@ def common_fields(
         if "unscored_lines" in sums and not query.columns.model:
             lines = sums.group_by(s.MODEL).agg(pl.sum("unscored_lines")).to_series(1).to_list()
         found += notes.on_rows(models, lines)
-    found += [*more, *query.notes, *accounts.notes_on(summed.findings, query.inputs)]
+    if _LAST_TIMES in summed.tables:
+        found += notes.on_last_zeros(
+            summed.tables[_LAST_TIMES], query.time or str(query.columns.time)
+        )
+    labels = {c: s.key(c) for c in query.columns.by if query.inputs.kind(c) == "text"}
+    labels |= {query.columns.model: s.MODEL} if query.columns.model else {}
+    cases = on_case({c: sums[name].unique() for c, name in labels.items()}, query.settings)
+    found += [*more, *query.notes, *accounts.notes_on([*summed.findings, *cases], query.inputs)]
     if empty := sorted(set(sums[s.MODEL].unique()) - {model.model for model in models}):
         which = f"{query.columns.model} {listed(empty)}"
         found.append(Note("no_forecasts", f"Left out for having no forecast: {which}."))
@@ -92,8 +104,8 @@ def settings_used(query: Query) -> dict[str, Any]:
     used |= {name: _plain(getattr(columns, name)) for name in found}
     if given.wide:
         return used | {"time": None}
-    on = [ours if ours == theirs else f"{ours}={theirs}" for ours, theirs in columns.on]
-    return used | {"actual": list(columns.actuals), "forecast": list(columns.forecasts), "on": on}
+    used |= {"actual": list(columns.actuals), "forecast": list(columns.forecasts)}
+    return used | {"on": columns.pairing.spelled}
 
 
 def _plain(value: Any) -> Any:

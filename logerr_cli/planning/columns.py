@@ -1,11 +1,12 @@
 """Decides which column plays which part."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from logerr_cli.planning.pairing import find_pairing
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import UsageError, listed, quoted
-from logerr_cli.spec.query import Columns, Condition
+from logerr_cli.spec.query import Columns, Condition, Pairing
 from logerr_cli.spec.settings import Settings
 from logerr_cli.spec.tables import NUMERIC, Inputs, View
 
@@ -27,34 +28,45 @@ def header_words(settings: Settings) -> frozenset[str]:
 
 
 def resolve(inputs: Inputs, settings: Settings) -> Columns:
-    if settings.on and not inputs.truth:
-        raise UsageError("--on pairs rows with a truth file.", "Name one with --truth FILE.")
+    for flag, is_used in (("--on", settings.on), ("--sum-truth", settings.sum_truth)):
+        if is_used and not inputs.truth:
+            raise UsageError(f"{flag} is for a truth file.", "Name one with --truth FILE.")
     actuals, forecasts, not_models = _values(inputs, settings)
-    on = join_keys(inputs, settings, {*actuals, *forecasts}) if inputs.truth else ()
+    values, pairing = {*actuals, *forecasts}, Pairing()
+    if inputs.truth:
+        ours, theirs = (_time_of(view, settings, values) for view in (inputs.data, inputs.truth))
+        times = (ours, theirs) if ours and theirs else None
+        not_keys = values | {settings.weight or "", names.SHEET}
+        not_keys |= {view.measure.column for view in inputs.views if view.measure}
+        pairing = find_pairing(inputs.data, inputs.truth, settings, not_keys, times)
 
-    def one(given: str | None, usual: Sequence[str] = ()) -> str | None:
+    def one(given: str | None, usual: Callable[[View], list[str]] | None = None) -> str | None:
         if given is not None:
             return inputs.find(given)
         # The forecasts' own column comes first: the truth's is null where nothing matched.
-        found = (c for view in inputs.views for c in names.conventional(usual, view.columns))
-        return next((column for column in found if column not in (*actuals, *forecasts)), None)
+        found = (column for view in inputs.views for column in (usual(view) if usual else ()))
+        return next((column for column in found if column not in values), None)
 
     def several(given: Sequence[str]) -> tuple[str, ...]:
         output = {names.OUTPUT: names.OUTPUT} if len(actuals) > 1 else {}
         return tuple(dict.fromkeys([*output, *(output.get(n) or inputs.find(n) for n in given)]))
 
-    cutoff = one(settings.cutoff, names.CUTOFF)
-    dated = (key for key, _ in on if key != cutoff and inputs.data.kind(key) == "date")
+    cutoff = one(settings.cutoff, _cutoffs_among)
+    dated = (key for key, _ in pairing.keys if key != cutoff and inputs.data.kind(key) == "date")
+    # A --cutoff is taken to tell the forecasts apart, so that sums can go across its horizons.
+    leads = (*names.SNAPSHOT, *(() if settings.cutoff else names.LEAD))
+    apart = [*filter(None, [cutoff]), *names.conventional(leads, inputs.data.columns)]
     columns = Columns(
         actuals=actuals,
         forecasts=forecasts,
         model=one(settings.model),
         by=several(settings.by),
         sum_by=several(settings.sum_by) if settings.sum_by else (),
-        time=one(settings.time, names.TIME) or next(dated, None),
+        time=one(settings.time, times_among) or next(dated, None),
         cutoff=cutoff,
         weight=one(settings.weight),
-        on=on,
+        pairing=pairing,
+        apart=tuple(column for column in dict.fromkeys(apart) if column not in values),
         not_models=not_models,
     )
     if columns.model and len(forecasts) > 1 and not columns.has_outputs:
@@ -63,6 +75,40 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
             "Keep one -f, or group with --by in place of --model.",
         )
     return columns
+
+
+def times_among(view: View) -> list[str]:
+    """The columns that are the time without being named so by --time, the likeliest first."""
+    if view.melt and view.melt.name == names.STEP:
+        return [names.STEP]
+    loose = [
+        *names.matches(names.INDEX, view.columns),
+        *names.conventional(names.LOOSE_TIME, view.columns),
+    ]
+    found = [column for column in loose if view.kind(column) == "date"]
+    # A month's number is no time if it starts again each year, as it does beside a year.
+    parts = names.conventional((*names.LOOSE_TIME, "year", "quarter"), view.columns)
+    if len(parts) == 1 and parts[0] in loose and view.kind(parts[0]) in ("integer", "digits"):
+        found += parts
+    return [*names.conventional(names.TIME, view.columns), *found]
+
+
+def _cutoffs_among(view: View) -> list[str]:
+    snapshots = names.conventional(names.SNAPSHOT, view.columns)
+    return [
+        *names.conventional(names.CUTOFF, view.columns),
+        *(c for c in snapshots if view.kind(c) == "date"),
+    ]
+
+
+def _time_of(view: View, settings: Settings, values: set[str]) -> str | None:
+    """The column by which one side of a join is dated."""
+    found = [*names.matches(settings.time or "", filter(None, view.columns)), *times_among(view)]
+    if not found and (view.melt or any(names.fold(key) in names.PERIODS for key in settings.on)):
+        others = {settings.cutoff, *_cutoffs_among(view)}
+        dates = [c for c in view.columns[:50] if c not in others and view.kind(c) == "date"]
+        found = dates if len(dates) == 1 else []
+    return next((column for column in found if column not in values), None)
 
 
 def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
@@ -77,7 +123,7 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
         actuals = actuals or names.conventional(names.ACTUAL, free)
         if inputs.truth and not actuals:
             alike = [c for name in forecasts for c in names.matches(name, free)]
-            actuals = alike[:1] or _numbers(holder, _without_part(holder, settings))
+            actuals = alike[:1] or free_numbers(holder, settings)
         actuals = _only(actuals, holder, "actuals", "--actual")
     not_models = []
     if not forecasts:
@@ -106,10 +152,14 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
     return tuple(actuals), tuple(forecasts), tuple(not_models)
 
 
+def free_numbers(view: View, settings: Settings) -> list[str]:
+    return _numbers(view, _without_part(view, settings))
+
+
 def _without_part(view: View, settings: Settings) -> list[str]:
     """The columns that no option names, and whose name is not that of a key."""
     keys = (*names.TIME, *names.CUTOFF, *names.QUANTILE, names.SERIES, "id")
-    taken = set(map(names.fold, named_by_options(settings)))
+    taken = set(map(names.fold, [*named_by_options(settings), *times_among(view)]))
     return [c for c in view.columns if names.fold(c) not in taken and names.slug(c) not in keys]
 
 
@@ -127,37 +177,4 @@ def _only(candidates: list[str], table: View, what: str, flag: str) -> list[str]
     raise UsageError(
         f"{table.name} has no column with a usual name for {what}.",
         f"Name it with {flag} COL. The columns are: {known}.",
-    )
-
-
-def shared(columns: Iterable[str], other: View, values: set[str]) -> list[tuple[str, str]]:
-    """Columns that two tables have in common, by each one's spelling."""
-    excluded = set(map(names.fold, values))
-    theirs = {names.fold(column): column for column in other.columns}
-    return [
-        (column, theirs[folded])
-        for column in columns
-        if (folded := names.fold(column)) in theirs
-        and not (folded in excluded or names.is_incidental(column))
-    ]
-
-
-def join_keys(inputs: Inputs, settings: Settings, values: set[str]) -> tuple[tuple[str, str], ...]:
-    data, truth = inputs.data, inputs.truth
-    assert truth
-    pairs = []
-    for text in settings.on:
-        left, _, right = (text, "", "") if text in data.columns else text.partition("=")
-        own = names.fold(left) if names.fold(left) in (names.FILE, names.FOLDER) else None
-        pairs.append((own or data.find(left), truth.find(right or left)))
-    if settings.weight:
-        values = values | {settings.weight}
-    if not pairs:  # columns of fractions on both sides are values too
-        common = shared(data.columns, truth, values)
-        pairs = [(a, b) for a, b in common if {data.kind(a), truth.kind(b)} != {"number"}] or common
-    if pairs:
-        return tuple(dict.fromkeys(pairs))
-    raise UsageError(
-        f"{data.name} and {truth.name} have no key column in common.",
-        "Name the keys with --on KEY=TRUTH_KEY. Rows are never paired by position.",
     )

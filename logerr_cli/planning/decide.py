@@ -3,30 +3,32 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from logerr_cli.planning import wide
 from logerr_cli.planning.columns import resolve
+from logerr_cli.planning.layouts.draft import Draft
+from logerr_cli.planning.layouts.registry import lay_out
+from logerr_cli.planning.remarks import notes_on_columns, refuse_doubts
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.errors import DataError, UsageError, listed
+from logerr_cli.spec.errors import UsageError
 from logerr_cli.spec.query import Columns, Condition, Query
 from logerr_cli.spec.settings import Settings
-from logerr_cli.spec.tables import Field, FieldKind, Fields, Inputs
+from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Fields, Inputs
 
 FILL_TIME = "fill_time"  # limits where --missing zero invents an actual
 
 
 def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Query:
     """With `every_date`, truth rows count even outside the dates forecast."""
-    reads_as = settings
-    if settings.wide:
-        inputs, reads_as = wide.unpivot(inputs, settings, every_date)
-    columns = resolve(inputs, reads_as)
+    draft = lay_out(Draft(inputs, settings, every_date))
+    inputs, columns = draft.inputs, resolve(draft.inputs, draft.settings)
     conditions = tuple(
         replace(condition, column=inputs.find(condition.column))
         for condition in map(Condition.parse, settings.where)
     )
+    if settings.ignore_case:
+        conditions = tuple(replace(c, values=tuple(map(str.lower, c.values))) for c in conditions)
     # Rows are summed by a key before it is made text, unless they must first meet other rows.
-    summed = [*columns.sum_by, *columns.by, *filter(None, [columns.cutoff])]
+    summed = [*columns.sum_by, *columns.by, *columns.apart]
     fields = key_fields(columns, columns.by, "label")
     fields |= key_fields(columns, summed if columns.sum_by else (), "text")
     if columns.model:
@@ -35,33 +37,21 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
         fields[s.WEIGHT] = Field(columns.weight, "number")
     if settings.missing == "zero" and columns.time:
         fields[FILL_TIME] = Field(columns.time, "time")
+    if columns.time and (
+        inputs.data.is_made(columns.time) or columns.time in columns.pairing.dated_key
+    ):
+        fields[s.KNOWN_TIME] = Field(columns.time, "time")
     query = Query(
         settings, inputs, columns, conditions, fields, inputs.notes, owes_every_date=every_date
     )
-    return _account_for_models(query)
+    refuse_doubts(query)
+    return replace(query, notes=(*query.notes, *notes_on_columns(query)))
 
 
 def key_fields(columns: Columns, keys: Iterable[str], kind: FieldKind) -> dict[str, Field]:
     """The group `output` is made from the actuals' names, and not read."""
     read = (name for name in keys if not (name == names.OUTPUT and columns.has_outputs))
     return {s.key(name): Field(name, kind) for name in read}
-
-
-def _account_for_models(query: Query) -> Query:
-    """No model may be pooled with others, or vanish, unseen."""
-    columns, data = query.columns, query.inputs.data
-    if columns.not_models:
-        query = query.noting("not_models", f"Not taken as models: {listed(columns.not_models)}.")
-    if columns.model in (names.FILE, names.FOLDER):
-        for file in data.table.files:
-            if file.is_empty:
-                raise DataError(f"{file.name} has no rows.", "Leave it out, or write it again.")
-    elif not columns.model and not query.conditions:
-        for name in names.conventional(("model", "model_id"), data.columns):
-            if name not in columns.by:
-                message = f"All values of '{name}' are pooled; --model {name} scores them apart."
-                query = query.noting("pooled_models", message)
-    return query
 
 
 def with_time(query: Query) -> Query:
@@ -99,10 +89,14 @@ def with_row_ids(query: Query, given: Iterable[str]) -> Query:
     columns, data = query.columns, query.inputs.data
     chosen = list(map(query.inputs.find, given))
     values = {columns.model, columns.weight, *columns.forecasts, *columns.actuals}
-    usual = (c for c in data.columns if c not in values and not names.is_incidental(c))
+    usual = [c for c in _columns_of_a_row(query) if c not in values and not data.is_incidental(c)]
+    # One model may be scored on its median, and another on its mean.
+    if levels := names.conventional(names.QUANTILE, usual):
+        usual = [
+            c for c in usual if c not in (*levels, *names.conventional(names.OUTPUT_TYPE, usual))
+        ]
     fields = {
-        # Files may spell one time differently.
-        f"id:{number}": Field(column, "time" if column == query.time else "text", not chosen)
+        f"id:{number}": Field(column, _id_kind(query, column), optional=not chosen)
         for number, column in enumerate(chosen or [c for c in usual if data.kind(c) != "nested"])
     }
     ids = {} if chosen else {s.ACTUAL: "actual"}
@@ -112,6 +106,35 @@ def with_row_ids(query: Query, given: Iterable[str]) -> Query:
     return replace(query.reading(fields), row_ids=ids)
 
 
+def _columns_of_a_row(query: Query) -> list[str]:
+    """Where the forecasts are added up by period, only these have one value for each sum."""
+    columns = query.columns
+    if columns.pairing.period is None:
+        return query.inputs.data.columns
+    return [*dict(columns.pairing.keys), *filter(None, [columns.cutoff])]
+
+
+def _id_kind(query: Query, column: str) -> FieldKind:
+    """Files may spell one time or number differently."""
+    if column == query.time:
+        return "time"
+    return "key" if query.inputs.kind(column) in NUMERIC else "text"
+
+
+def with_unique_ids(query: Query, given: Iterable[str]) -> Query:
+    """What no two rows of a model and cutoff may share."""
+    columns = list(map(query.inputs.find, given))
+    if columns and query.columns.cutoff:
+        columns.append(query.columns.cutoff)
+    fields = {
+        f"unique:{number}": Field(
+            c, "date" if query.inputs.kind(c) == "date" else _id_kind(query, c)
+        )
+        for number, c in enumerate(dict.fromkeys(columns))
+    }
+    return replace(query, unique_ids=fields)
+
+
 def with_series(query: Query, given: Iterable[str]) -> Query:
     """What identifies a series over time."""
     columns = query.columns
@@ -119,6 +142,9 @@ def with_series(query: Query, given: Iterable[str]) -> Query:
     chosen = [*map(query.inputs.find, given)] or usual or [*columns.by]
     if columns.sum_by:
         chosen = [*columns.sum_by, *columns.by]
+    elif not chosen and query.inputs.data.melt:  # its lines, or its columns, are the series
+        lines = [c for c in query.inputs.data.columns if query.inputs.kind(c) == "text"]
+        chosen = [c for c in dict(columns.pairing.keys) or lines if c != columns.model]
     if columns.has_outputs:
         chosen.append(names.OUTPUT)
     steady = [c for c in chosen if not is_about_time(columns, c) and c != names.MAGNITUDE]
@@ -135,8 +161,10 @@ def with_row_labels(query: Query) -> Query:
     columns, inputs, data = query.columns, query.inputs, query.inputs.data
     found = names.conventional([names.SERIES], inputs.columns)
     found += [c for c in (columns.time, columns.cutoff) if c and inputs.kind(c) != "nested"]
-    found += [ours for ours, _ in columns.on]
-    words = (c for c in data.columns[:50] if c != columns.model and data.kind(c) == "text")
+    found += [ours for ours, _ in columns.pairing.keys]
+    words = (
+        c for c in _columns_of_a_row(query)[:50] if c != columns.model and data.kind(c) == "text"
+    )
     found += [column for column in words if column and not data.lacking(column)][:2]
     labels = key_fields(columns, [*(columns.sum_by or found), names.MAGNITUDE], "label")
     more: Fields = {name: field for name, field in labels.items() if name not in query.fields}

@@ -3,14 +3,19 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from logerr_cli.planning.columns import shared
+from logerr_cli.planning.columns import times_among
+from logerr_cli.planning.pairing import shared
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
+from logerr_cli.spec.cells import looks_numeric
 from logerr_cli.spec.errors import UsageError, quoted
 from logerr_cli.spec.query import Condition, Query
 from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Inputs, View
 
 OTHER = "other:"  # prefix of the forecasts' remaining columns, which tell their rows apart
+APART = "apart:"  # prefix of those that no sum over a period goes across
+LEAD = f"{APART}lead:"
+VERSION = "version"  # of an actual, such as its as_of date
 # What derived columns are made from.
 LOCAL_TIME, TARGET_TIME, FORECAST_TIME = "local_time", "target_time", "forecast_time"
 
@@ -23,6 +28,9 @@ class Route:
     fields: dict[str, Field] = field(default_factory=dict)
     conditions: dict[str, Condition] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)  # pair it with the data: the user's names
+    logged: set[str] = field(default_factory=set)  # its columns that hold ln(x + offset)
+    offset: float = 1.0
+    is_second_reading: bool = False  # of a table that holds both forecasts and actuals
 
 
 class Routes:
@@ -31,6 +39,8 @@ class Routes:
         self._query = query
         self.data = Route(inputs.data)
         self.truth = Route(inputs.truth) if inputs.truth else None
+        if self.truth:
+            self.truth.is_second_reading = self.truth.view.table is inputs.data.table
         self.lookup = Route(inputs.lookup) if inputs.lookup else None
         self.copies: dict[str, str] = {}  # field -> the join key that holds it
         self.derived: dict[str, Field] = {}
@@ -41,8 +51,16 @@ class Routes:
             (self.truth or self.data).fields[f"{s.ACTUAL}:{number}"] = Field(column, "number")
         for number, column in enumerate(columns.forecasts):
             self.data.fields[f"{s.FORECAST}:{number}"] = Field(column, "number")
+        for role, route, named in (
+            ("forecast", self.data, columns.forecasts),
+            ("actual", self.truth or self.data, columns.actuals),
+        ):
+            if query.settings.logged in (role, "both"):
+                route.logged, route.offset = route.logged | set(named), query.settings.offset
         if self.truth:
             self._route_join(self.truth)
+        if self.truth or (query.medians and query.medians.has_samples):
+            self._route_others()
         if self.lookup:
             self._route_lookup(self.lookup)
         for name, wanted in query.fields.items():
@@ -54,14 +72,41 @@ class Routes:
 
     def _route_join(self, truth: Route) -> None:
         columns, data = self._query.columns, self.data
-        for number, (ours, theirs) in enumerate(columns.on):
+        for number, (ours, theirs) in enumerate(columns.pairing.keys):
             name, kind = f"on:{number}", _key_kind(data.view, ours, truth.view, theirs)
-            data.fields[name], truth.fields[name] = Field(ours, kind), Field(theirs, kind)
+            if columns.pairing.period and (ours, theirs) == columns.pairing.times:
+                kind = "local"
+            in_utc = ours in self._query.utc_keys
+            data.fields[name] = Field(ours, kind, in_utc=in_utc)
+            truth.fields[name] = Field(theirs, kind, in_utc=in_utc)
             truth.keys[name] = ours
-        known = {*columns.forecasts, columns.model, *truth.keys.values()}
-        for number, column in enumerate(data.view.columns):
-            if column not in known and data.view.kind(column) != "nested":
-                data.fields[f"{OTHER}{number}"] = Field(column, "text", optional=True)
+        keys = dict(columns.pairing.keys).values()
+        for column in names.conventional(names.VERSION, set(truth.view.columns) - set(keys))[:1]:
+            truth.fields[VERSION] = Field(column, "text", optional=True)
+        for column in names.conventional(["output_type"], truth.view.columns):
+            # A hub's truth also says whether each probability's event came about.
+            truth.fields["where:type"] = Field(column, "label")
+            truth.conditions["where:type"] = Condition(column, "!=", ("pmf", "cdf"))
+        if columns.pairing.period:
+            apart = [*columns.apart, *names.conventional(names.MODEL, data.view.columns)]
+            for number, column in enumerate(filter(data.view.spelling, apart)):
+                is_lead = names.slug(column) in names.LEAD
+                if not (is_lead and columns.cutoff):  # from one cutoff, each day has its horizon
+                    name = f"{LEAD if is_lead else APART}{number}"
+                    data.fields[name] = Field(column, "text", optional=True)
+
+    def _route_others(self) -> None:
+        columns, view = self._query.columns, self.data.view
+        pairing = columns.pairing
+        known = {*columns.forecasts, columns.model, *dict(pairing.keys)}
+        if (medians := self._query.medians) and medians.has_samples:
+            known |= {field.column for field in medians.fields.values()}
+        if pairing.were_found and not pairing.period:
+            # Rows that differ only in these would pair with an actual that is meant for one.
+            known |= {*pairing.unused, *(pairing.times or ())[:1]}
+        for number, column in enumerate(view.columns):
+            if not (column in known or view.is_incidental(column) or view.kind(column) == "nested"):
+                self.data.fields[f"{OTHER}{number}"] = Field(column, "text", optional=True)
 
     def _route_lookup(self, lookup: Route) -> None:
         columns, inputs = self._query.columns, self._query.inputs
@@ -75,8 +120,9 @@ class Routes:
         for number, (theirs, ours) in enumerate({b: a for a, b in pairs}.items()):
             name = f"lookup:{number}"
             kind = _key_kind(main.holder(ours) or inputs.data, ours, lookup.view, theirs)
-            self._route(name, Field(ours, kind))
-            lookup.fields[name], lookup.keys[name] = Field(theirs, kind), theirs
+            in_utc = ours in self._query.utc_keys
+            self._route(name, Field(ours, kind, in_utc=in_utc))
+            lookup.fields[name], lookup.keys[name] = Field(theirs, kind, in_utc=in_utc), theirs
 
     def _holders(self, column: str) -> list[Route]:
         """Where both files have a column, the truth's fills in for rows without a forecast."""
@@ -86,6 +132,8 @@ class Routes:
 
     def _route(self, name: str, wanted: Field) -> None:
         self.kinds[name] = wanted.kind
+        if wanted.kind == "time":
+            wanted = replace(wanted, in_utc=wanted.column in self._query.utc_times)
         if self.truth and self._route_through_key(name, wanted, self.truth):
             return
         holders = self._holders(wanted.column)
@@ -95,23 +143,31 @@ class Routes:
             column = route.view.spelling(wanted.column) or wanted.column
             # Two files may store one label in different types.
             kind = "text" if wanted.kind == "label" and len(holders) > 1 else wanted.kind
-            route.fields[name] = Field(column, kind, wanted.optional)
+            route.fields[name] = replace(wanted, column=column, kind=kind)
         if not holders:
             self._derive(name, wanted)
 
     def _route_through_key(self, name: str, wanted: Field, truth: Route) -> bool:
-        for key, (ours, theirs) in zip(truth.keys, self._query.columns.on, strict=True):
+        pairing = self._query.columns.pairing
+        for key, (ours, theirs) in zip(truth.keys, pairing.keys, strict=True):
             is_theirs = wanted.column == theirs and not self.data.view.spelling(theirs)
             if wanted.column == ours or is_theirs:
-                stored = truth.fields[key].kind
-                is_time = stored == "date" and wanted.kind != "number"
-                if is_time or wanted.kind in ("label", "text", stored):
+                if self._can_copy(truth.fields[key], wanted, ours):
                     self.copies[name] = key
                 else:
-                    self.data.fields[name] = Field(ours, wanted.kind)
-                    truth.fields[name] = Field(theirs, wanted.kind)
+                    self.data.fields[name] = replace(wanted, column=ours)
+                    truth.fields[name] = replace(wanted, column=theirs)
                 return True
         return False
+
+    def _can_copy(self, key: Field, wanted: Field, column: str) -> bool:
+        if key.kind == "local":  # of a period, which has no other time
+            return wanted.kind != "number"
+        if wanted.kind in ("label", "text", "key"):
+            # A step keeps the name that its header has.
+            return not (self.data.view.is_made(column) and self.truth and self.truth.view.melt)
+        is_time = key.kind == "date" and wanted.kind != "number"
+        return (is_time or wanted.kind == key.kind) and wanted.in_utc == key.in_utc
 
     def _derive(self, name: str, wanted: Field) -> None:
         time, cutoff = self._query.columns.time, self._query.columns.cutoff
@@ -119,7 +175,7 @@ class Routes:
         if wanted.column == names.MAGNITUDE:
             return
         if time in names.DERIVED:  # --time :week is made from the usual time column
-            time = next(iter(names.conventional(names.TIME, self._query.inputs.columns)), None)
+            time = next((c for view in self._query.inputs.views for c in times_among(view)), None)
         if time is None:
             raise UsageError(f"{wanted.column} needs a time column.", "Name it with --time COL.")
         if wanted.column != names.HORIZON:
@@ -137,7 +193,7 @@ class Routes:
         for route in holders:
             column = route.view.spelling(condition.column) or condition.column
             kind = _compared_as(condition, route.view.kind(column), is_value)
-            route.fields[name] = Field(column, kind, optional=True)
+            route.fields[name] = Field(column, kind)
             route.conditions[name] = replace(condition, column=column)
         if not holders:
             stored = self._query.inputs.kind(condition.column)
@@ -148,7 +204,9 @@ class Routes:
 
 def _key_kind(left: View, ours: str, right: View, theirs: str) -> FieldKind:
     kinds = {left.kind(ours), right.kind(theirs)}
-    return "date" if "date" in kinds else "integer" if kinds == {"integer"} else "text"
+    if "date" in kinds:
+        return "date"
+    return "integer" if kinds == {"integer"} else "text" if kinds == {"text"} else "key"
 
 
 def _compared_as(condition: Condition, stored: str, is_value: bool) -> FieldKind:
@@ -158,7 +216,9 @@ def _compared_as(condition: Condition, stored: str, is_value: bool) -> FieldKind
         return "local"
     if condition.orders and re.match(r"\d{4}-\d\d-\d\d\b", values[0]):
         return "local"
-    are_numbers = None not in condition.numbers
+    are_numbers = None not in condition.numbers or (
+        stored in NUMERIC and condition.orders and looks_numeric(values[0])
+    )
     if condition.orders and stored in NUMERIC and not are_numbers:
         column = condition.column
         raise UsageError(f"--where: {quoted(values[0])} is not a number, as {column} holds.")

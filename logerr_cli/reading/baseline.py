@@ -1,7 +1,6 @@
 """A baseline: the JSON that `score` wrote."""
 
 import json
-import math
 import os
 from typing import Any
 
@@ -57,13 +56,18 @@ def _slim(item: dict[str, Any]) -> dict[str, Any]:
 
 def _model(model: dict[str, Any], by: tuple[str, ...]) -> BaselineModel:
     overall, groups = model["overall"], model["groups"] if by else []
-    columns = [pl.Series(key(name), [g["key"][name] for g in groups], pl.String) for name in by]
+    columns = [
+        pl.Series(key(name), [g["key"][name] for g in groups], pl.String).str.normalize("NFKC")
+        for name in by
+    ]
     columns.append(pl.Series("baseline", [_finite(g["rmsle"]) for g in groups], pl.Float64))
     total = _finite(overall["actual_total"]) or 0.0
+    if not 0 <= overall["n"] < 2**63:
+        raise ValueError(overall["n"])
     return BaselineModel(int(overall["n"]), total, _finite(overall["rmsle"]), pl.DataFrame(columns))
 
 
 def _finite(value: Any) -> float | None:
-    if value is not None and not math.isfinite(value):
+    if value is not None and not abs(value) < 1e300:
         raise ValueError(value)
     return None if value is None else float(value)

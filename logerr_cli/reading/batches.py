@@ -78,6 +78,16 @@ def detach(batch: pl.DataFrame) -> tuple[pl.DataFrame, list[Finding]]:
     return rows.filter(column.is_null()), findings
 
 
+def with_findings(rows: pl.LazyFrame, findings: list[Finding]) -> pl.LazyFrame:
+    """Adds findings that are about all the rows."""
+    if not findings:
+        return rows
+    return pl.concat(
+        [rows, attach(pl.DataFrame(schema=rows.collect_schema()).drop(FINDING), findings).lazy()],
+        how="diagonal",
+    )
+
+
 def attach(rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
     batch = with_nulls(rows, {FINDING: coded(FINDING)})
     if not findings:

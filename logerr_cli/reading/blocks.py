@@ -1,5 +1,6 @@
 """Parses a block of CSV. Only one with something odd in it is read slowly."""
 
+import csv
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,24 +10,12 @@ import polars as pl
 
 from logerr_cli.reading import text
 from logerr_cli.reading.dialect import Dialect, records
+from logerr_cli.reading.header import has_row_shape
+from logerr_cli.reading.lines import Block
 from logerr_cli.reading.source import Source, Wanted
 from logerr_cli.spec.errors import DataError, counted
 from logerr_cli.spec.findings import FAULT, Finding
 from logerr_cli.spec.rows import AT
-
-
-@dataclass(frozen=True)
-class Block:
-    data: bytes  # whole records, ending in a line feed
-    at: int  # of the first line
-    lines: int
-    is_total: bool = False
-
-    @staticmethod
-    def of(data: bytes, at: int, is_total: bool = False) -> "Block":
-        data = text.with_line_feeds(data)
-        data = data if data.endswith(b"\n") or not data else data + b"\n"
-        return Block(data, at, text.count(data, b"\n"), is_total)
 
 
 @dataclass
@@ -147,8 +136,15 @@ class Parser:
             if not "".join(cells).strip():
                 continue
             # Two stray quotes make one valid record of all the rows between them.
-            own, fields = lines[record.line : record.end], width - 1
-            merged = len(own) > 1 < fields and all(t.count(separator) == fields for t in own)
+            own = lines[record.line : record.end]
+            merged = (
+                len(own) > 1
+                and sum(
+                    has_row_shape(line.replace('"', "").split(separator), self.dialect.numbers)
+                    for line in own
+                )
+                > 1
+            )
             if len(cells) == width and not merged and not "".join(cells[named:]).strip():
                 rows.append(cells)
                 places.append(block.at + record.line)
@@ -156,6 +152,7 @@ class Parser:
                 ragged.append(record)
         if ragged:
             first = ragged[0].line
+            self._refuse_long_field(lines[first:], block.at + first)
             findings.append(
                 Finding(
                     FAULT,
@@ -170,6 +167,18 @@ class Parser:
         used = set(wanted.positions.values())
         columns = [pl.Series(str(i), [row[i] or None for row in rows], pl.String) for i in used]
         return pl.DataFrame([pl.Series(AT, places, pl.Int64), *columns])
+
+    def _refuse_long_field(self, lines: list[str], at: int) -> None:
+        """Python's reader gives up on a quoted field past its limit, which is not a stray quote."""
+        try:
+            next(csv.reader(lines, delimiter=self.dialect.separator, strict=True), None)
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise DataError(
+                    f"{self.source.name}, line {at - self.source.origin} opens a quoted field of "
+                    f"over {csv.field_size_limit() // 1024} kB, which is the limit.",
+                    "Shorten it, or close its quote if that is missing.",
+                ) from None
 
 
 def _empty_rows(frame: pl.DataFrame) -> pl.Series | None:

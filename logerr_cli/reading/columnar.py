@@ -1,16 +1,19 @@
-"""Parquet files and data frames: input that Polars can scan as it is."""
+"""Parquet, Arrow, Delta and data frames: input that Polars can scan as it is."""
 
+import json
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 import polars as pl
 
 from logerr_cli.reading.batches import NO_FINDING, each_batch, load_in_parallel
-from logerr_cli.reading.source import Source, Wanted, kind_of
+from logerr_cli.reading.source import Source, Wanted, has_summary_label
+from logerr_cli.spec import names
 from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.rows import AT
 from logerr_cli.spec.tables import ColumnKind, RowRange
 
@@ -35,9 +38,20 @@ def scan_parquet(paths: str | list[str], path_column: str | None = None) -> pl.L
     )
 
 
+# pandas stores a Period as a count of them since 1970. Its first week began on a Monday in 1969.
+_PERIODS = {"Y-DEC": "y", "A-DEC": "y", "Q-DEC": "q", "M": "mo", "W-SUN": "w", "D": "d"}
+_PERIODS |= {"h": "h", "H": "h", "min": "m"}
+
+
+def _period_unit(stored: pl.DataType) -> str | None:
+    if isinstance(stored, pl.BaseExtension) and stored.ext_name() == "pandas.period":
+        return _PERIODS.get(json.loads(stored.ext_metadata() or "{}").get("freq"))
+    return None
+
+
 def _is_opaque(stored: pl.DataType) -> bool:
-    """Extension types too: a pandas Period is stored as a count that means nothing alone."""
-    return stored.is_nested() or isinstance(stored, pl.Object | pl.BaseExtension)
+    is_unknown = isinstance(stored, pl.Object | pl.BaseExtension) and not _period_unit(stored)
+    return stored.is_nested() or is_unknown
 
 
 @dataclass(eq=False, kw_only=True)
@@ -55,6 +69,7 @@ class Columnar(Source):
         self.rows = (self.size or 0) // 8 if self._is_small else self._count()
         self.set_columns(schema.names())
         self._types = schema.dtypes()
+        self._samples: dict[int, list[str]] = {}
 
     @property
     def _whole(self) -> pl.LazyFrame:
@@ -73,21 +88,50 @@ class Columnar(Source):
         return self.path is not None and self.copy is None
 
     def kind(self, position: int) -> ColumnKind:
-        stored = self._types[position]
+        stored, name = self._types[position], self.columns[position]
         if stored.is_numeric() or stored == pl.Null:
-            return "integer" if stored.is_integer() and stored != pl.UInt64 else "number"
-        if stored in (pl.Date, pl.Datetime):
+            if names.is_about_dates(name) and super().kind(position) == "date":
+                return "date"
+            return "integer" if stored.is_integer() and stored != pl.UInt64 else "float"
+        if stored in (pl.Date, pl.Datetime) or _period_unit(stored):
             return "date"
         if _is_opaque(stored):
             return "nested"
-        if stored not in (pl.String, pl.Categorical, pl.Enum):
-            return "text"
-        return kind_of(self._head.to_series(position).drop_nulls().to_list(), self.settings.na)
+        return super().kind(position) if stored in (pl.String, pl.Categorical, pl.Enum) else "text"
 
-    @cached_property
-    def _head(self) -> pl.DataFrame:
+    def sample(self, position: int) -> list[str]:
+        if position not in self._samples:
+            self._samples[position] = self._texts(self._whole.head(100), position)
+        return self._samples[position]
+
+    def may_hold_totals(self) -> bool:
+        for position, stored in enumerate(self._types[:20]):
+            if stored in (pl.String, pl.Categorical, pl.Enum):
+                cells = [*self.sample(position), *self._texts(self._whole.tail(100), position)]
+                if has_summary_label(cells) or (cells and cells[0] and not cells[-1]):
+                    return True
+        return False
+
+    def _texts(self, rows: pl.LazyFrame, position: int) -> list[str]:
+        """One column at a time, as another may be of a type that Polars cannot decode."""
+        stored = self._types[position]
+        if _is_opaque(stored) or stored in (pl.Duration, pl.Binary):
+            return []
+        column = self._column("value", Wanted({"value": position}))
         with unreadable(self.name):
-            return self._whole.head(100).collect()
+            values = rows.with_row_index(_ROW).select(column).collect().to_series()
+        if getattr(stored, "time_zone", None):
+            values = values.dt.to_string("%Y-%m-%d %H:%M:%S%:z")
+        return as_text(values).fill_null("").to_list()
+
+    def decimal_mark(self, column: str) -> str:
+        is_stored = any(self._types[position].is_numeric() for position in self.find(column))
+        return self.settings.decimal or "." if is_stored else super().decimal_mark(column)
+
+    def parse_numbers(self, texts: pl.Series, like: str) -> pl.Series:
+        values, found = super().parse_numbers(texts, like), self.find(like)
+        is_narrow = found and self._types[found[0]] in (pl.Float16, pl.Float32)
+        return values.cast(self._types[found[0]]).cast(pl.Float64) if is_narrow else values
 
     def require_intact(self) -> None:
         with unreadable(self.name):
@@ -148,7 +192,11 @@ class Columnar(Source):
     def _column(self, name: str, wanted: Wanted) -> pl.Expr:
         position = wanted.positions[name]
         stored, column = self._types[position], pl.nth(position + 1).alias(name)
-        if _is_opaque(stored):
+        if unit := _period_unit(stored):
+            first = pl.datetime(1969, 12, 22) if unit == "w" else pl.datetime(1970, 1, 1)
+            return first.dt.offset_by(column.ext.storage().cast(pl.String) + unit).alias(name)
+        is_no_number = stored.is_temporal() or stored == pl.Boolean
+        if _is_opaque(stored) or stored == pl.Duration or (name in wanted.numbers and is_no_number):
             raise DataError(
                 f"{self.name}: column {quoted(self.columns[position])} holds {stored}.",
                 "Convert it to numbers, text or times.",

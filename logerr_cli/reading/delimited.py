@@ -1,174 +1,154 @@
-"""CSV and its kin, cut into blocks of whole records."""
+"""CSV and its kin."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 import polars as pl
 
 from logerr_cli.reading import text
-from logerr_cli.reading.batches import Load, attach, load_in_parallel
-from logerr_cli.reading.blocks import Block, Parser
+from logerr_cli.reading.blocks import Parser
 from logerr_cli.reading.dialect import SEPARATORS, Dialect, find_dialect, parse_separator
-from logerr_cli.reading.ending import find_ending, is_sum
-from logerr_cli.reading.source import Source, Wanted, kind_of, with_unreadable
-from logerr_cli.spec.errors import DataError, counted
-from logerr_cli.spec.findings import Finding
+from logerr_cli.reading.ending import find_ending
+from logerr_cli.reading.lines import Block, LineFile
+from logerr_cli.reading.source import Wanted
+from logerr_cli.spec.errors import DataError, TotalsSuspected
+from logerr_cli.spec.findings import NOT_ROWS, Finding
 from logerr_cli.spec.rows import AT
-from logerr_cli.spec.tables import ColumnKind, RowRange
 
-_ENDING_BYTES = 50_000
+_QUOTED_LINES = 20  # that a quoted field may hold back in a stream
 
 
 @dataclass(eq=False, kw_only=True)
-class Delimited(Source):
-    path: str
+class Delimited(LineFile):
     header_words: frozenset[str]
     format: str = "CSV"
-    unit: str = "line"
-    sheet: str | None = None  # when the text was made from a worksheet
     neighbour: Dialect | None = None  # that of the file before it, which is often its own too
 
     def __post_init__(self) -> None:
-        self.decoder = text.Decoder(self.name, self.settings.encoding)
-        self.footnotes = 0
-        self.separator = self.settings.separator and parse_separator(self.settings.separator)
-        head = self.head()
-        self.dialect = (self.neighbour and self.neighbour.fitted_to(head)) or find_dialect(
-            head, self.name, self.header_words, self.separator, self.settings.header_row
+        self._separator = self.settings.separator and parse_separator(self.settings.separator)
+        head = self.read_head()
+        self.dialect = (self.neighbour and self.neighbour.fitted_to(head)) or self._find_dialect(
+            head
         )
+        self.start, self.first_line = len(self.dialect.opening), self.dialect.first_line
+        self.rows = max(0, self.rows - self.first_line + 1) or int(bool(self.dialect.sample))
         self.parser = Parser(self, self.dialect)
         self.set_columns(self.dialect.header.cells[: self.dialect.width])
 
-    def head(self) -> bytes:
-        piece, share = next(text.read(self.path, self.name))
-        head = next(self.decoder.decode([piece]))
-        text.check_lines(text.with_line_feeds(head), self.name)
-        self.rows = int((1 + text.count(head, b"\n")) / max(share, 1e-9))
-        self._is_short = is_whole = len(piece) < text.BLOCK
-        return head if is_whole else head[: text.lines_end(head)]
+    def _find_dialect(self, head: bytes) -> Dialect:
+        row = self.settings.header_row
+        return find_dialect(
+            head, f"{self.name}, {self.unit}", self.header_words, self._separator, row
+        )
 
-    def kind(self, position: int) -> ColumnKind:
-        cells = [row[position] for row in self.dialect.sample if position < len(row)]
-        return kind_of(cells, self.settings.na)
+    def has_first_row(self, head: bytes) -> bool:
+        lines, header_row = head.count(b"\n"), self.settings.header_row or 1
+        if lines > 100 + header_row:
+            return True
+        found = self._find_dialect(head) if lines > header_row and head.strip() else None
+        return bool(found and found.numbers and found.named > 1)
 
     @property
     def is_empty(self) -> bool:
-        return not self.dialect.sample and self._is_short
+        return not self.dialect.sample
+
+    def sample(self, position: int) -> list[str]:
+        return [row[position] if position < len(row) else "" for row in self.dialect.sample]
 
     def quirks(self) -> list[str]:
-        separator, above = self.dialect.separator, self.dialect.header.line
-        encoding = self.decoder.encoding or "utf-8"
+        dialect, encoding = self.dialect, self.decoder.encoding or "utf-8"
+        separator, above = dialect.separator, dialect.header.line
         return [
             *([f"sheet {self.sheet}"] if self.sheet else []),
             *([] if encoding.lower().startswith("utf-8") else [encoding]),
             *([] if separator == "," else [SEPARATORS.get(separator, f"'{separator}' separators")]),
             *super().quirks(),
             *([f"header on {self.unit} {above + 1}"] if above else []),
-            *([counted(self.footnotes, "footnote")] if self.footnotes else []),
+            *([f"units on {self.unit} {dialect.first_line - 1}"] if dialect.has_units else []),
         ]
-
-    def blocks(self) -> Iterator[Block]:
-        return (block for block in self._blocks() if block.lines)
-
-    def _blocks(self) -> Iterator[Block]:
-        pieces = self.decoder.decode(piece for piece, _ in text.read(self.path, self.name))
-        data, skip, line = b"", self.dialect.start, self.dialect.header.end + 1
-        # The file's last lines stay together, so that the footnotes are all in one block.
-        ahead: list[bytes] = []
-        for piece in pieces:
-            ahead.append(piece[skip:])
-            skip = max(0, skip - len(piece))
-            while sum(map(len, ahead[1:])) > _ENDING_BYTES:
-                block, data = self.cut(data + ahead.pop(0), line)
-                line += block.lines
-                yield block
-        data = text.with_line_feeds(b"".join([data, *ahead]))
-        text.check_lines(data, self.name)
-        ending = find_ending(data, self.dialect)
-        self.footnotes = ending.footnotes
-        end = ending.rows_end if ending.total_start is None else ending.total_start
-        yield (block := Block.of(data[:end], self.origin + line))
-        if end < ending.rows_end:
-            yield Block.of(data[end : ending.rows_end], block.at + block.lines, is_total=True)
-
-    def cut(self, data: bytes, line: int) -> tuple[Block, bytes]:
-        """The whole records, and the rest."""
-        end = text.records_end(data, self.dialect.separator)
-        block, rest = Block.of(data[:end], self.origin + line), data[end:]
-        for piece in (block.data, rest):
-            text.check_lines(piece, self.name)
-        return block, rest
-
-    def require_intact(self) -> None:
-        """Reading text says for itself what is wrong."""
 
     def kinship(self, wanted: Wanted) -> Hashable:
         return self.dialect.separator, self.dialect.width, self.dialect.padded, *self.columns
 
-    def look_ahead(self, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
-        blocks = (block for block in self.blocks() if not block.is_total)
-        return (self.parser.parse(block, Wanted(positions), []) for block in blocks)
+    def records_end(self, data: bytes) -> int:
+        return text.records_end(data, self.dialect.separator)
+
+    def last_block(self, data: bytes, at: int) -> Block:
+        end, may_be_total = find_ending(data, self.dialect)
+        if may_be_total and self.watches_for_totals:
+            raise TotalsSuspected
+        block = Block.of(data[:end], at)
+        lines = enumerate(data[end:].split(b"\n"), at + block.lines)
+        blank = f'\r\t "{self.dialect.separator}'.encode()
+        footnotes = [place for place, line in lines if line.strip(blank)]
+        return replace(block, findings=self._not_rows("footnote", footnotes))
+
+    def _not_rows(self, what: str, places: list[int]) -> tuple[Finding, ...]:
+        lines = tuple(str(place - self.origin) for place in places[:5])
+        return (
+            (Finding(NOT_ROWS, len(places), what, self.name, places[0], lines),) if places else ()
+        )
+
+    def require_whole(self, rest: bytes, line: int, has_ended: bool) -> None:
+        """The whole lines after an open quote may look like rows, and not like its text."""
+        later = [part for part in rest.splitlines(True)[1:] if part.endswith((b"\n", b"\r"))]
+        separator, fields = self.dialect.separator.encode(), self.dialect.width
+        are_rows = any(part.count(separator) >= fields - 1 and b'"' not in part for part in later)
+        if (rest and has_ended) or are_rows or len(later) > _QUOTED_LINES:
+            raise DataError(
+                f"{self.name}, line {line}: a quote is not closed, so the rows after it cannot "
+                "be read.",
+                "Close the quote, or remove it.",
+            )
+
+    def parse(self, block: Block, wanted: Wanted, findings: list[Finding]) -> pl.DataFrame:
+        faults: list[Finding] = []
+        rows = self.parser.parse(block, wanted, faults)
+        if not _are_floats(rows, wanted) and self.dialect.header_line in block.data:
+            block, places = self._without_headers(block)
+            if places:
+                faults = list(self._not_rows("repeated header line", places))
+                rows = self.parser.parse(block, wanted, faults)
+        findings += faults
+        # An unquoted number between commas has a decimal point, whatever the quoted ones have.
+        for name in wanted.numbers if self.dialect.separator == "," else ():
+            if (cells := rows[name]).dtype == pl.String and self.mark_for(cells, wanted) == ",":
+                respelled = cells.str.replace(".", ",", literal=True)
+                rows = rows.with_columns(respelled.zip_with(_bare_points(cells, block), cells))
+        return rows
+
+    def _without_headers(self, block: Block) -> tuple[Block, list[int]]:
+        """Files that were joined end to end repeat their opening lines. Those become empty."""
+        opening = {line.strip() for line in self.dialect.opening.splitlines()} - {b""}
+        lines = block.data.split(b"\n")
+        found = [
+            i
+            for i, line in enumerate(lines)
+            if line.strip().removeprefix(b"\xef\xbb\xbf") in opening
+        ]
+        for number in found:
+            lines[number] = b""
+        return replace(block, data=b"\n".join(lines)), [block.at + number for number in found]
 
     @classmethod
-    def scan(cls, kin: Sequence[Self], wanted: Wanted, rows: RowRange | None) -> pl.LazyFrame:
-        def loads() -> Iterator[Load]:
-            """Small files are parsed together: each batch has a fixed cost."""
-            pieces: list[tuple[Delimited, Block]] = []
-            size = 0
-            for file in kin:
-                for block in file.blocks():
-                    pieces.append((file, block))
-                    size += len(block.data)
-                    if size >= text.BLOCK // 2:
-                        yield partial(_load_together, pieces, wanted)
-                        pieces, size = [], 0
-            if pieces:
-                yield partial(_load_together, pieces, wanted)
-
-        types = dict.fromkeys(wanted.positions, pl.String) | dict.fromkeys(
-            wanted.numbers, pl.Float64
-        )
-        empty = with_unreadable(pl.DataFrame(schema={AT: pl.Int64, **types}), [])
-        return load_in_parallel(loads, attach(empty, []).schema)
-
-    def load(self, block: Block, wanted: Wanted, findings: list[Finding]) -> pl.DataFrame:
-        rows = self.read_numbers(self._parse(block, wanted, findings), wanted)
-        return rows.clear() if block.is_total and self._is_total(block, wanted, findings) else rows
-
-    def _is_total(self, block: Block, wanted: Wanted, findings: list[Finding]) -> bool:
-        """Whether a last row labelled Total holds the column sums, give or take rounding."""
-        if not wanted.numbers:  # a look at keys or times, in which a total has no part
-            return True
-
-        def sums(blocks: Iterable[Block]) -> np.ndarray:
-            frames = (self.read_numbers(self._parse(b, wanted, []), wanted) for b in blocks)
-            rows = (f.select(wanted.numbers).fill_nan(None).sum().row(0) for f in frames)
-            return np.asarray(np.sum([(0.0,) * len(wanted.numbers), *rows], axis=0))
-
-        stated = sums([block])
-        found = sums(b for b in self.blocks() if not b.is_total)
-        where = f"{self.name}, {self.unit} {block.at - self.origin}"
-        if is_sum(stated, found):
-            message = f"{where} is a row of totals, and was left out."
-            findings.append(Finding("total_row", 1, message, at=block.at))
-            return True
-        if is_sum(stated, found / 2):
-            raise DataError(
-                f"{where} is a grand total, and the rows above it seem to include subtotals.",
-                "Export the table without totals: they would be scored as rows.",
-            )
-        message = f"{where} is labelled as a total but is not the sum, so it counts as a row."
-        findings.append(Finding("not_a_total", 1, message))
-        return False
+    def parse_together(
+        cls, pieces: Sequence[tuple[Self, Block]], wanted: Wanted
+    ) -> pl.DataFrame | None:
+        first, blocks = pieces[0][0], [block for _, block in pieces]
+        if first.mark is not None and wanted.numbers:  # which may not be that of the others
+            return None
+        rows = first.parser.parse_regular(blocks, wanted)
+        if rows is None or _are_floats(rows, wanted):
+            return rows
+        has_headers = any(first.dialect.header_line in block.data for block in blocks)
+        return None if wanted.numbers or has_headers else rows
 
     def find_mark(self, wanted: Wanted) -> str:
         if self.dialect.separator == "," and not self.settings.decimal:
             plain = Wanted({name: wanted.positions[name] for name in wanted.numbers})
-            for block in self.blocks():
+            for block in (block for block in self.blocks() if block.lines):
                 cells = pl.concat(self.parser.parse(block, plain, []).drop(AT).get_columns())
                 if cells.str.contains(",").any():
                     break
@@ -176,24 +156,9 @@ class Delimited(Source):
                     return "."
         return super().find_mark(wanted)
 
-    def _parse(self, block: Block, wanted: Wanted, findings: list[Finding]) -> pl.DataFrame:
-        """An unquoted number between commas has a decimal point, whatever the quoted ones have."""
-        frame = self.parser.parse(block, wanted, findings)
-        for name in wanted.numbers if self.dialect.separator == "," else ():
-            if (cells := frame[name]).dtype == pl.String and self.mark_for(cells, wanted) == ",":
-                respelled = cells.str.replace(".", ",", literal=True)
-                frame = frame.with_columns(respelled.zip_with(_bare_points(cells, block), cells))
-        return frame
 
-
-def _load_together(pieces: Sequence[tuple[Delimited, Block]], wanted: Wanted) -> pl.DataFrame:
-    first, blocks = pieces[0][0], [block for _, block in pieces]
-    if len(blocks) > 1 and first.mark is None and not any(block.is_total for block in blocks):
-        rows = first.parser.parse_regular(blocks, wanted)
-        if rows is not None and all(rows[name].dtype == pl.Float64 for name in wanted.numbers):
-            return attach(with_unreadable(rows, []), [])
-    findings: list[Finding] = []
-    return attach(pl.concat(file.load(block, wanted, findings) for file, block in pieces), findings)
+def _are_floats(rows: pl.DataFrame, wanted: Wanted) -> bool:
+    return bool(wanted.numbers) and all(rows[name].dtype == pl.Float64 for name in wanted.numbers)
 
 
 def _bare_points(cells: pl.Series, block: Block) -> pl.Series:

@@ -1,85 +1,63 @@
-"""What follows a table's last row: totals, footnotes and empty rows."""
+"""What follows a table's last row: footnotes and empty rows."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from logerr_cli.reading import text
-from logerr_cli.reading.dialect import Dialect, Record, records
-from logerr_cli.reading.numbers import looks_numeric
-from logerr_cli.reading.times import looks_dated
-from logerr_cli.spec import names
+from logerr_cli.reading.dialect import Dialect, records
+from logerr_cli.spec.cells import FAILURE, SUMMARY_LABEL, given, looks_dated, looks_numeric
 
-# Generous, because the row must also hold the sums.
-_TOTAL = re.compile(r"\b(total[es]?|totaal|sum(me?a|me)?|(ins)?gesamt\w*|итого|合[计計])\b")
-_STATISTIC = re.compile(r"(average|avg|mean|median|count|min|max|mittelwert)[:.]?")
-_REMARK = re.compile(r"[*#©†].*|\(?\w\) .*|\(.* .*|.*\w:( .*)?|\S+( \S+){3,}")
+_REMARK = re.compile(r"[*#©†].*|\(?\w\) .*|.*\w:( .*)?")
+_MOST_LINES = 1000
 
-# apart: a footnote if an empty row or a total sets it apart. summary: only if a total does.
-_Kind = Literal["empty", "footnote", "apart", "summary", "total", "row"]
+# apart: a footnote only if an empty row, a total or another footnote stands above it.
+_Kind = Literal["empty", "footnote", "apart", "total", "row"]
 
 
-@dataclass(frozen=True)
-class Ending:
-    rows_end: int  # bytes up to the end of the last row
-    footnotes: int
-    total_start: int | None  # where the last row starts, if it is labelled as a total
-
-
-def find_ending(data: bytes, dialect: Dialect) -> Ending:
-    """Look back from the end of a file."""
+def find_ending(data: bytes, dialect: Dialect) -> tuple[int, bool]:
+    """Where the rows end in the last bytes of a file, and whether the last may be a total."""
     end = settled = len(data)
-    footnotes = 0
-    doubtful: list[_Kind] = []
-    while end:
+    kind: _Kind = "row"
+    for _ in range(_MOST_LINES):
         start = data.rfind(b"\n", 0, end - 1) + 1
-        line = data[start:end].decode(errors="replace")
-        kind = _classify(next(records([line], dialect.separator)), line, dialect)
-        if kind == "row" or len(doubtful) > 50:
+        kind = _classify(data[start:end].decode(errors="replace"), dialect) if end else "row"
+        if kind in ("row", "total"):
+            settled = end if kind == "total" else settled
             break
-        if kind != "empty" and text.open_quote(data, start, dialect.separator) is not None:
-            break  # the last line of a quoted field
-        if kind == "total":
-            return Ending(end, footnotes + len(doubtful), start)
-        if (kind == "empty" and "summary" not in doubtful) or (kind == "footnote" and not doubtful):
-            footnotes += len(doubtful) + (kind == "footnote")
-            settled, doubtful = start, []
-        elif kind != "empty":
-            doubtful.append(kind)
+        if kind != "apart":
+            settled = start
         end = start
-    return Ending(settled, footnotes, None)
+    if settled < len(data) and text.open_quote(data, settled, dialect.separator) is not None:
+        return len(data), False  # those are the last lines of a quoted field
+    return settled, kind == "total"
 
 
-def _classify(row: Record, line: str, dialect: Dialect) -> _Kind:
-    """In doubt, a row: a footnote read as one is an error, but a row dropped is lost."""
-    if not (filled := [names.fold(cell)[:200] for cell in row.filled]):
+def _classify(line: str, dialect: Dialect) -> _Kind:
+    """In doubt, a row: a footnote read as one is counted or refused, but a row dropped is lost."""
+    cells = [cell.strip()[:200] for cell in next(records([line], dialect.separator)).cells]
+    if not (filled := list(filter(None, cells))):
         return "empty"
-    first, *rest = filled
-    short = len(row.cells) < len(dialect.header.filled)
-    remark = bool(_REMARK.fullmatch(first))
-    has_values = any(map(_could_be_value, rest))
-    if not short and has_values and any(map(_TOTAL.search, filled)):
-        return "total"
-    if _STATISTIC.fullmatch(first):
-        return "summary"
-    if has_values:
-        return "row" if not (short and remark) else "footnote" if ":" in first else "apart"
-    if looks_numeric(first) or first in names.MISSING or dialect.width == 1:
-        return "footnote" if remark and not looks_numeric(first) else "row"
-    if rest and not short and not any(map(looks_numeric, next(iter(dialect.sample), []))):
-        return "row"  # of a table of text
-    # Without a line end, a short row is a file that was cut off.
-    return "footnote" if remark or (short and not rest and line.endswith("\n")) else "apart"
-
-
-def _could_be_value(cell: str) -> bool:
-    has_digit = any(map(str.isdigit, cell)) and not looks_dated(cell) and cell.count(" ") < 4
-    return has_digit or cell in names.MISSING or cell.startswith("#") or cell.endswith(("-", "inf"))
-
-
-def is_sum(stated: np.ndarray, found: np.ndarray) -> bool:
-    """Whether most of the filled cells hold their column's sum, give or take rounding."""
-    close = np.abs(found - stated) <= 1e-3 * np.abs(found) + 0.5 * (stated % 1 == 0)
-    return bool(found.any() and 2 * close[stated != 0].sum() > np.count_nonzero(stated))
+    first, is_short = filled[0], len(cells) < len(dialect.header.filled)
+    values = [cells[i] for i in dialect.numbers if i < len(cells) and cells[i]]
+    labels = [cell for i, cell in enumerate(cells[:200]) if i not in dialect.numbers]
+    is_remark = bool(_REMARK.fullmatch(first)) and not re.match(FAILURE, first)
+    if not is_short and any(looks_numeric(v) and not looks_dated(v) for v in values):
+        is_labelled = any(re.search(SUMMARY_LABEL, cell) for cell in filled[:20])
+        return "total" if is_labelled or (labels and not any(labels)) else "row"
+    if len(filled) > 1 and not is_short:
+        # It has the shape of a row, unless it is something like `Printed:,02.03.2026,`.
+        return "apart" if is_remark and all(looks_dated(cell) for cell in filled[1:]) else "row"
+    if is_remark:
+        return "footnote"
+    if looks_numeric(first) or looks_dated(first) or not given([first]) or dialect.width == 1:
+        return "row"
+    # Text where the rows have numbers or dates, or a whole line without separators, is no row.
+    first_cells = [row[0] for row in dialect.sample[:30]]
+    is_label = 0 not in dialect.numbers and not any(map(looks_dated, first_cells))
+    is_cut_label = any(cell.startswith(first) for cell in first_cells)
+    is_sentence = len(filled) == 1 and " " in first and not re.match(FAILURE, first)
+    if (is_sentence and not is_label) or (
+        len(cells) == 1 and line.endswith("\n") and not is_cut_label
+    ):
+        return "footnote"
+    return "apart"

@@ -1,46 +1,36 @@
-"""From what the user named (files, folders, globs, URLs, frames) to open sources."""
+"""From what the user named (files, folders, globs and URLs) to the paths of the files to read."""
 
 import glob
 import os
 import re
-import shutil
-import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
-import polars as pl
-
 from logerr_cli.reading import folders, remote
-from logerr_cli.reading.columnar import Columnar, scan_parquet
-from logerr_cli.reading.delimited import Delimited
 from logerr_cli.reading.source import Source
 from logerr_cli.spec import names
-from logerr_cli.spec.errors import DataError, UsageError, redact
-from logerr_cli.spec.scratch import Scratch
-from logerr_cli.spec.settings import Settings
-
-STDIN = "standard input"
+from logerr_cli.spec.errors import DataError, UsageError
 
 
 def expand(argument: str, passed_over: list[str] | None = None) -> list[str]:
     """The files that one argument means. Those that look like data and are not read are listed."""
-    if argument == "-" or (os.path.exists(argument) and not os.path.isdir(argument)):
+    if (
+        argument == "-"
+        or folders.is_delta(argument)
+        or (os.path.exists(argument) and not os.path.isdir(argument))
+    ):
         return [argument]
     if remote.is_url(argument):
-        start = len(re.split(r"/[^/]*\*", argument)[0].rstrip("/"))
+        start = len(re.split(r"/[^/]*[*?[]", argument)[0].rstrip("/"))
         below = {path: path[start:] for path in remote.list_files(argument)}
         if list(below) == [argument]:
             return [argument]
     else:
-        matched = [argument] if os.path.isdir(argument) else glob.glob(argument, recursive=True)
-        if not matched:
-            raise UsageError(f"There is no file {argument}.", "Check the path.")
         below = {}
-        for match in matched:
+        for match in [argument] if os.path.isdir(argument) else _glob(argument):
             if os.path.isdir(match):
                 below |= {path: os.path.relpath(path, match) for path in _walk(match)}
             else:
@@ -54,21 +44,54 @@ def expand(argument: str, passed_over: list[str] | None = None) -> list[str]:
     return found
 
 
+def _glob(pattern: str) -> list[str]:
+    """Python's own `**` would follow a loop of links, so our walk stands in for it."""
+    before, is_recursive, after = pattern.partition("**")
+    matched = glob.glob(before or os.curdir) if is_recursive else glob.glob(pattern)
+    if is_recursive:
+        parts = ["**", *PurePath(after.lstrip("/\\") or "*").parts]
+        if after[:1] not in "/\\" or (
+            before and before[-1] not in "/\\"
+        ):  # within a name, it is `*`
+            return _glob(f"{before}*{after}")
+        matched = [
+            os.path.normpath(path)
+            for folder in matched
+            for path in _walk(folder)
+            if folders.matches(PurePath(os.path.relpath(path, folder)).parts, parts)
+            and not any(
+                part.startswith(".") for part in PurePath(os.path.relpath(path, folder)).parts
+            )
+        ]
+    if not matched:
+        raise UsageError(f"There is no file {pattern}.", "Check the path.")
+    return matched
+
+
 def _walk(folder: str) -> list[str]:
+    """Links are followed, but no folder is entered twice."""
+
     def refuse(error: OSError) -> None:
         if not folders.is_hidden_folder(os.path.basename(error.filename)):
             raise UsageError(f"{error.filename} cannot be read: {error.strerror}.")
 
-    found = []
+    found, entered = [], set()
     for parent, children, files in os.walk(folder, onerror=refuse, followlinks=True):
-        children[:] = [name for name in children if name not in (".git", ".venv")]
+        if (real := os.path.realpath(parent)) in entered:
+            children.clear()
+            continue
+        entered.add(real)
+        # A hidden folder comes last, in case a link gives it a second name that is not hidden.
+        children[:] = sorted(
+            set(children) - {".git", ".venv"}, key=lambda c: (folders.is_hidden_folder(c), c)
+        )
         found += [os.path.join(parent, name) for name in files]
     return found
 
 
 def _refuse_parts_of_tables(paths: Iterable[str]) -> None:
     """A glob or a partition may name a table's files without its log."""
-    parents = {PurePath(os.path.abspath(path)).parent for path in paths}
+    parents = {PurePath(os.path.dirname(path)) for path in paths}
     for folder in {above for parent in parents for above in (parent, *parent.parents)}:
         logs = [str(folder / name) for name in ("_delta_log", ".hoodie")]
         logs += glob.glob(os.path.join(glob.escape(str(folder)), "metadata", "*.metadata.json"))
@@ -98,7 +121,7 @@ def paths_of(data: Any, without: Iterable[str], passed_over: list[str]) -> list[
 
 
 def label_paths(sources: Sequence[Source]) -> None:
-    """Give each source the columns that its path holds."""
+    """Gives each source the columns that its path holds."""
     short = Counter(PurePath(source.name).name for source in sources)
     for source in sources:
         path = PurePath(source.name)
@@ -108,71 +131,3 @@ def label_paths(sources: Sequence[Source]) -> None:
                 source.constants[column] = None if value == "__HIVE_DEFAULT_PARTITION__" else value
         source.constants[names.FILE] = path.name if short[path.name] == 1 else source.name
         source.constants[names.FOLDER] = PurePath(os.path.abspath(path)).parent.name
-
-
-def open_file(
-    settings: Settings, words: frozenset[str], path: str, previous: Source | None
-) -> Source:
-    """The content decides the format. `words` are those that a header may hold."""
-    name, copy = STDIN if path == "-" else redact(path), None
-    if remote.is_url(path):
-        if not remote.is_web(path) and path.endswith((".parquet", ".pq")):
-            return Columnar(name=name, settings=settings, path=path, open=remote.scan_parquet)
-        copy = remote.download(path)
-    try:
-        if copy is None and (path == "-" or not os.path.isfile(path)):
-            copy = _copy_of_pipe(path)
-        path = copy.file if copy else os.path.abspath(path)
-        with open(path, "rb") as start:
-            magic = start.read(4)
-    except OSError as error:
-        raise UsageError(f"{name} cannot be read: {error.strerror}.") from None
-    if magic == b"PAR1":
-        return Columnar(
-            name=name,
-            settings=settings,
-            path=path,
-            open=scan_parquet,
-            copy=copy,
-            size=os.path.getsize(path),
-        )
-    if magic == b"PK\3\4":
-        from logerr_cli.reading.workbook import open_workbook
-
-        return open_workbook(path, name, settings, words)
-    neighbour = previous.dialect if isinstance(previous, Delimited) else None
-    return Delimited(
-        name=name, settings=settings, path=path, copy=copy, header_words=words, neighbour=neighbour
-    )
-
-
-def _copy_of_pipe(path: str) -> Scratch:
-    """A pipe cannot be read twice."""
-    if path == "-" and sys.stdin.isatty():
-        raise UsageError("Nothing is piped to standard input.", "Pipe a file, or name one.")
-    copy = Scratch()
-    with (
-        open(copy.file, "wb") as file,
-        nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as pipe,
-    ):
-        shutil.copyfileobj(pipe, file, 1 << 20)
-    return copy
-
-
-def open_frame(data: Any, settings: Settings) -> Source:
-    """A Polars, pandas or Arrow frame."""
-    try:
-        if type(data).__module__.startswith("pandas"):
-            data = pl.from_pandas(data, include_index=any(data.index.names))
-        elif not isinstance(data, pl.DataFrame | pl.LazyFrame):
-            if not (isinstance(data, dict) or hasattr(data, "__arrow_c_stream__")):
-                raise UsageError(f"Expected a path or a data frame, not {type(data).__name__}.")
-            data = pl.DataFrame(data)
-    except UsageError:
-        raise
-    except (pl.exceptions.PolarsError, TypeError, ValueError, ImportError) as error:
-        raise DataError(f"The frame cannot be read: {error}") from None
-    frame = data.lazy()
-    return Columnar(
-        name="the frame", format="A frame", settings=settings, path=None, open=lambda _: frame
-    )

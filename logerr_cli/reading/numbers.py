@@ -1,24 +1,12 @@
 """Numbers as people write them: decimal commas, thousands marks, currency signs."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 import polars as pl
 
 from logerr_cli.spec import names
-
-_CODES = "AUD|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HUF|INR|JPY|NOK|PLN|SEK|USD"
-_CURRENCY = rf"(?:[A-Z]{{1,2}}\$|[$¢-¥₠-₿]|{_CODES}|Fr\.|Rs\.?|kr\.?|zł|Kč)"
-_DRESS = rf"[-+−–()\s]{{0,3}}{_CURRENCY}?[-+−–()\s]{{0,3}}"
-_NUMBERISH = re.compile(
-    rf"{_DRESS}(?:[.,]?\d[\d.,'’\s]{{0,40}}(?:[eE][-+]?\d+)?|(?i:inf(inity)?)){_DRESS}"
-)
-
-
-def looks_numeric(text: str) -> bool:
-    """A rough test for choosing columns and rows; `parse` has the last word."""
-    return bool(_NUMBERISH.fullmatch(text.strip()))
+from logerr_cli.spec.cells import CURRENCY
 
 
 def is_missing(text: pl.Series, extra: Iterable[str]) -> pl.Series:
@@ -61,9 +49,9 @@ def _undress(text: pl.Series) -> pl.Series:
     """Take off padding and currency, and settle on one minus sign and one group mark."""
     return (
         text.str.replace_all("[−–]", "-")
-        .str.replace(rf"^\s*(?:{_CURRENCY}\s*-|-\s*{_CURRENCY})\s*$", "0")  # accountants' zero
-        .str.replace(rf"^([-+(\s]*){_CURRENCY}\s*", "${1}")
-        .str.replace(rf"\s*{_CURRENCY}([-)\s]*)$", "${1}")
+        .str.replace(rf"^\s*(?:{CURRENCY}\s*-|-\s*{CURRENCY})\s*$", "0")  # accountants' zero
+        .str.replace(rf"^([-+(\s]*){CURRENCY}\s*", "${1}")
+        .str.replace(rf"\s*{CURRENCY}([-)\s]*)$", "${1}")
         .str.strip_chars()
         .str.replace(r"[.,]--?$", "")  # `12,-` is a whole price
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")

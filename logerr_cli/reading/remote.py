@@ -4,12 +4,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 import polars as pl
 
+from logerr_cli.reading.folders import matches
 from logerr_cli.spec.errors import UsageError, redact
 from logerr_cli.spec.scratch import Scratch
 
@@ -91,17 +91,7 @@ def list_files(url: str) -> list[str]:
             store.head(pattern)
             return [url]
     parts = [part for part in pattern.split("/") if part]
-    return sorted(root + key for key in keys if _matches(key.split("/"), parts))
-
-
-def _matches(path: list[str], pattern: list[str]) -> bool:
-    """As in a local glob, only `**` spans folders, and a folder brings its files."""
-    if not path or not pattern:
-        return not pattern
-    if pattern[0] == "**":
-        return _matches(path, pattern[1:]) or _matches(path[1:], pattern)
-    is_alike = path[0] == pattern[0] or fnmatchcase(path[0], pattern[0])
-    return is_alike and _matches(path[1:], pattern[1:])
+    return sorted(root + key for key in keys if matches(key.split("/"), parts))
 
 
 def scan_parquet(url: str) -> pl.LazyFrame:

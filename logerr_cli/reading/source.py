@@ -1,6 +1,8 @@
 """One file or frame, whatever its format."""
 
+import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,10 +10,12 @@ from typing import Self
 
 import polars as pl
 
-from logerr_cli.reading import numbers, times
+from logerr_cli.reading import numbers
 from logerr_cli.reading.batches import with_nulls
 from logerr_cli.spec import limits, names
+from logerr_cli.spec.cells import SUMMARY_LABEL, given, looks_dated, looks_numeric
 from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.results import Note
 from logerr_cli.spec.rows import AT, LINE_BITS, UNREADABLE, UNREADABLE_IN
 from logerr_cli.spec.scratch import Scratch
 from logerr_cli.spec.settings import Settings
@@ -38,7 +42,13 @@ class Source(ABC):
     rows: int = 0  # an estimate, for text
     copy: Scratch | None = None  # where a pipe or a download is kept
     mark: str | None = None  # the decimal mark, once known
-    endless: bool = False  # a look ahead sees only what has arrived
+    identity: str = ""  # the same for one file under two names
+    sheet: str | None = None  # of a workbook
+    sheets: "list[Source]" = field(
+        default_factory=list
+    )  # of its workbook, that may hold other measures
+    notes: list[Note] = field(default_factory=list)
+    watches_for_totals: bool = False  # it was not searched for them, so a last row may be one
 
     @abstractmethod
     def kinship(self, wanted: Wanted) -> Hashable:
@@ -54,7 +64,53 @@ class Source(ABC):
         """AT and some columns as stored, for a question that the probe could not answer."""
 
     @abstractmethod
-    def kind(self, position: int) -> ColumnKind: ...
+    def sample(self, position: int) -> list[str]:
+        """A column's first values as text, with "" for an empty one."""
+
+    def kind(self, position: int) -> ColumnKind:
+        return kind_of(self.columns[position], given(self.sample(position), self.settings.na))
+
+    def may_hold_totals(self) -> bool:
+        """Whether the rows that the probe has seen suggest totals."""
+        return any(map(has_summary_label, map(self.sample, range(min(len(self.columns), 20)))))
+
+    def find(self, column: str) -> list[int]:
+        loose = self.positions.get(names.fold(column), [])
+        return [position for position in loose if self.columns[position] == column] or loose
+
+    def has(self, column: str) -> bool:
+        return bool(self.find(column) or names.matches(column, self.constants))
+
+    def constant(self, column: str) -> str | None:
+        return next((self.constants[name] for name in names.matches(column, self.constants)), None)
+
+    def sample_of(self, column: str) -> list[str]:
+        found = self.find(column)
+        return self.sample(found[0]) if found else [self.constant(column) or ""]
+
+    def kind_of(self, column: str) -> ColumnKind:
+        found = self.find(column)
+        return self.kind(found[0]) if found else kind_of(column, given(self.sample_of(column)))
+
+    def values_of(self, column: str) -> Iterator[pl.Series]:
+        """All of a column, a batch at a time."""
+        if found := self.find(column):
+            return (batch["values"] for batch in self.look_ahead({"values": found[0]}))
+        return iter([pl.Series([self.constant(column)], dtype=pl.String)])
+
+    def decimal_mark(self, column: str) -> str:
+        known, found = (
+            self.settings.decimal or self.mark or self._mark_of_samples(),
+            self.find(column),
+        )
+        return known or (self.find_mark(Wanted({"number": found[0]}, ["number"])) if found else ".")
+
+    def parse_numbers(self, texts: pl.Series, like: str) -> pl.Series:
+        """Numbers that the user typed, as they would be read in that column."""
+        point, comma = numbers.parse(texts, "."), numbers.parse(texts, ",")
+        if (point != comma).any() and self.decimal_mark(like) == ",":
+            point, comma = comma, point
+        return point.fill_null(pl.lit(comma))
 
     @property
     def origin(self) -> int:
@@ -94,7 +150,12 @@ class Source(ABC):
                 f"{self.name} has {len(columns):,} columns; the limit is {limits.COLUMNS:,}.",
                 "Save it with a row per step, or split it.",
             )
-        self.columns = columns
+        self.columns = list(columns)
+        # As pandas and R write a frame's index.
+        if columns and names.fold(columns[0]) in ("", "unnamed: 0", "...1"):
+            self.columns[0] = names.INDEX
+        elif "__index_level_0__" in columns:
+            self.columns[columns.index("__index_level_0__")] = names.INDEX
 
     def read_numbers(self, batch: pl.DataFrame, wanted: Wanted) -> pl.DataFrame:
         """Number columns as floats. Text that is no number moves to UNREADABLE."""
@@ -129,6 +190,8 @@ class Source(ABC):
                 doubt = cells.filter(either).sort(AT).row(0)
         if doubt is None:
             return "."
+        if mark := self._mark_of_samples():
+            return mark
         at, name, value = doubt
         raise DataError(
             f"{self.name}, {self.unit} {at - self.origin}, column "
@@ -136,6 +199,13 @@ class Source(ABC):
             "mark or a thousands mark, and no other number settles it.",
             "Name the decimal mark: --decimal . or --decimal ,",
         )
+
+    def _mark_of_samples(self) -> str | None:
+        """The one that all number columns with a telling value agree on."""
+        columns = (i for i in range(min(len(self.columns), 200)) if self.kind(i) == "number")
+        samples = (pl.Series(self.sample(i), dtype=pl.String) for i in columns)
+        marks = {numbers.evidence(sample)[0] for sample in samples} - {None}
+        return marks.pop() if len(marks) == 1 else None
 
 
 def unparsed(text: pl.Series, parsed: pl.Series, na: Iterable[str]) -> pl.Series:
@@ -158,14 +228,24 @@ def with_unreadable(batch: pl.DataFrame, odd: Iterable[pl.Series]) -> pl.DataFra
     return batch
 
 
-def kind_of(sample: list[str], na: Iterable[str] = ()) -> ColumnKind:
+def has_summary_label(cells: list[str]) -> bool:
+    return any(re.search(SUMMARY_LABEL, cell.strip()) for cell in set(cells) if not cell.isdigit())
+
+
+def are_serial_dates(name: str, sample: Sequence[str]) -> bool:
+    """Days since 1899 between 1968 and 2099, in a column whose name says that it holds dates."""
+    numbers = [text for text in sample if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text.strip())]
+    return names.is_about_dates(name) and 2 * len(numbers) > len(sample)
+
+
+def kind_of(name: str, sample: Sequence[str]) -> ColumnKind:
     """By majority, so that a typo is reported and does not hide its column."""
-    missing = names.MISSING.union(map(names.fold, na))
-    given = [text for text in sample if names.fold(text) not in missing]
-    if given and all(text.strip().removeprefix("-").isdecimal() for text in given):
+    if are_serial_dates(name, sample):
+        return "date"
+    if sample and all(re.fullmatch(r"\s*-?\d+(\.0|e\+\d+)?\s*", text) for text in sample):
         return "digits"
-    if 2 * sum(map(numbers.looks_numeric, given)) >= len(given) and not any(
-        map(times.looks_dated, given[:3])
-    ):
-        return "number"
-    return "date" if 2 * sum(map(times.looks_dated, given)) > len(given) else "text"
+    distinct, is_time = Counter(sample), names.slug(name) in names.TIME
+    if 2 * sum(n for text, n in distinct.items() if looks_dated(text, is_time)) > len(sample):
+        return "date"
+    numeric = sum(n for text, n in distinct.items() if looks_numeric(text))
+    return "number" if 2 * numeric >= len(sample) else "text"

@@ -1,17 +1,17 @@
 """Files stacked by column name, scanned as typed rows."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
 
 import polars as pl
 
 from logerr_cli.reading import numbers
 from logerr_cli.reading.batches import each_batch
-from logerr_cli.reading.source import Source, Wanted, kind_of, unparsed, with_unreadable
+from logerr_cli.reading.source import Source, Wanted, unparsed, with_unreadable
+from logerr_cli.reading.time_columns import TimeColumn
 from logerr_cli.reading.times import Clock
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import DataError, UsageError, quoted, suggest
-from logerr_cli.spec.labels import as_text
+from logerr_cli.spec.labels import as_key, as_text
 from logerr_cli.spec.rows import AT, LINE_BITS
 from logerr_cli.spec.tables import ColumnKind, Field, Fields, Part, RowRange
 
@@ -25,7 +25,9 @@ class Stack:
         self.rows = sum(file.rows for file in files)
         self.columns: list[str] = []
         self._settings = files[0].settings
-        self._clocks: dict[str, Clock] = {}
+        self._time_columns: dict[str, TimeColumn] = {}
+        self._kinds: dict[str, ColumnKind] = {}
+        self._was_suspected = False
         seen: set[str] = set()
         for file in files:
             own = dict.fromkeys([*file.columns, *file.constants])
@@ -40,31 +42,65 @@ class Stack:
         typed = (*self._settings.by, *(self._settings.forecast or names.FORECAST))
         return names.fold(column) if names.fold(column) in typed else column.strip()
 
+    def _holder(self, column: str) -> Source:
+        """The first file that has the column."""
+        return next((file for file in self.files if file.has(column)), self.files[0])
+
     def kind(self, column: str) -> ColumnKind:
         """By the first file that has the column; an integer only if every file stores one."""
-        kinds = (
-            file.kind(found[0])
-            if (found := _positions(file, column))
-            else kind_of([_constant(file, column) or ""])
-            for file in self.files
-            if _has(file, column)
-        )
-        first: ColumnKind = next(kinds, "text")
-        return "digits" if first == "integer" and any(k != first for k in kinds) else first
+        if column not in self._kinds:
+            kinds = (file.kind_of(column) for file in self.files if file.has(column))
+            first: ColumnKind = next(kinds, "text")
+            is_mixed = first == "integer" and any(kind != first for kind in kinds)
+            self._kinds[column] = "digits" if is_mixed else first
+        return self._kinds[column]
+
+    def sample(self, column: str) -> list[str]:
+        return self._holder(column).sample_of(column)
+
+    def labels(self, column: str, most: int) -> list[str] | None:
+        found: dict[str, None] = {}
+        for file in self.files:
+            for values in file.values_of(column):
+                found |= dict.fromkeys(as_text(values.unique(maintain_order=True)).drop_nulls())
+                if len(found) > most:
+                    return None
+        return list(found)
 
     def lacking(self, column: str) -> list[int]:
-        return [file.number for file in self.files if not _has(file, column)]
+        return [file.number for file in self.files if not file.has(column)]
+
+    def has_zones(self, column: str) -> bool:
+        return self._times(column).has_zones
 
     def parse_times(self, texts: Sequence[str], like: str | None = None) -> pl.Series:
         values = pl.Series(texts, dtype=pl.String)
-        own = Clock(self.name, self._settings.time_format, lambda: iter([values]))
-        return (self._clock(like) if like else own).read(values, "local")
+        if like and self.kind(like) != "nested":
+            return self._times(like).parse(values)
+        return Clock(self.name, self._settings.time_format, lambda: iter([values])).split(values)[0]
+
+    def parse_numbers(self, texts: Sequence[str], like: str) -> pl.Series:
+        return self._holder(like).parse_numbers(pl.Series(texts, dtype=pl.String), like)
+
+    def decimal_mark(self, column: str) -> str:
+        return self._holder(column).decimal_mark(column)
+
+    def may_hold_totals(self) -> bool:
+        """Of many files, the first and last few speak for all."""
+        ends = dict.fromkeys([*self.files[:5], *self.files[-5:]])
+        return self._was_suspected or any(file.may_hold_totals() for file in ends)
+
+    def watch_for_totals(self, is_on: bool) -> None:
+        self._was_suspected = not is_on
+        for file in self.files:
+            file.watches_for_totals = is_on
 
     def parts(self, rows: int) -> list[Part]:
         parts: list[list[tuple[int, RowRange | None]]] = []
         size = rows
         for index, file in enumerate(self.files):
-            for piece in file.ranges(rows):
+            # A label is filled down from any row above, so such a file stays whole.
+            for piece in [None] if self._settings.fill_down else file.ranges(rows):
                 if size >= rows:
                     parts.append([])
                     size = 0
@@ -72,7 +108,7 @@ class Stack:
                 size += piece[1] if piece else file.rows
         return list(parts)
 
-    def scan(self, fields: Fields, part: Part | None = None) -> pl.LazyFrame:
+    def scan(self, fields: Fields, part: Part | None = None, fill: bool = True) -> pl.LazyFrame:
         families: dict[Hashable, tuple[list[Source], Wanted, RowRange | None]] = {}
         for index, rows in part or [(index, None) for index in range(len(self.files))]:
             file = self.files[index]
@@ -83,74 +119,72 @@ class Stack:
         for kin, wanted, rows in families.values():
             stored = kin[0].scan(kin, wanted, rows)
             absent = {name: field for name, field in fields.items() if name not in wanted.positions}
-            scans.append(stored.with_columns(_from_paths(kin, *item) for item in absent.items()))
+            stored = stored.with_columns(_from_paths(kin, *item) for item in absent.items())
+            scans.append(self._fill_down(stored, fields) if fill else stored)
         # Labels stay as they are stored, unless files store them in different types.
         schemas = [scan.collect_schema() for scan in scans]
+        must_be_text = bool(part) or self._settings.ignore_case
         texts = [
             name
             for name, field in fields.items()
-            if field.kind == "text"
-            or (field.kind == "label" and (part or len({found[name] for found in schemas}) > 1))
+            if field.kind in ("text", "key")
+            or (field.kind == "label" and (must_be_text or len({s[name] for s in schemas}) > 1))
         ]
         return pl.concat((self._convert(scan, fields, texts) for scan in scans), how="diagonal")
 
+    def _fill_down(self, rows: pl.LazyFrame, fields: Fields) -> pl.LazyFrame:
+        """Blank labels take the one above them, within their file."""
+        filled = set(map(names.fold, self._settings.fill_down))
+        file, schema = pl.col(AT) // (1 << LINE_BITS), rows.collect_schema()
+        for name in (name for name, field in fields.items() if names.fold(field.column) in filled):
+            label = pl.col(name)
+            if schema[name] == pl.String:
+                label = pl.when(label.str.strip_chars() != "").then(label)
+            its_file = pl.when(label.is_not_null()).then(file).forward_fill()
+            rows = rows.with_columns(pl.when(its_file == file).then(label.forward_fill()))
+        return rows
+
     def _convert(self, rows: pl.LazyFrame, fields: Fields, texts: list[str]) -> pl.LazyFrame:
-        sentinels = numbers.missing_numbers(self._settings.na)
+        sentinels, stored_types = numbers.missing_numbers(self._settings.na), rows.collect_schema()
         times = {name: field for name, field in fields.items() if field.kind in _TIMES}
-        for name, field in fields.items():
-            if field.kind == "integer":
-                rows = rows.cast({name: pl.Int64})
-            elif field.kind == "number" and sentinels:
-                rows = rows.with_columns(pl.when(~pl.col(name).is_in(sentinels)).then(name))
+        rows = rows.cast(
+            {name: pl.Int64 for name, field in fields.items() if field.kind == "integer"}
+        )
+        if sentinels:
+            values = (name for name, field in fields.items() if field.kind == "number")
+            rows = rows.with_columns(pl.when(~pl.col(n).is_in(sentinels)).then(n) for n in values)
         if not (texts or times):
             return rows
+        may_be_unreadable = any(stored_types[name] not in (pl.Date, pl.Datetime) for name in times)
 
         def convert(batch: pl.DataFrame, _: object) -> pl.DataFrame:
-            changed, odd = [as_text(batch[name]) for name in texts], []
+            changed, odd = [self._text(batch[name], fields[name]) for name in texts], []
             for name, field in times.items():
                 stored = batch[name]
-                changed.append(self._clock(field.column).read(stored, field.kind).alias(name))
+                changed.append(self._times(field.column).read(stored, batch[AT], field).alias(name))
                 if changed[-1].null_count() > stored.null_count():
                     odd.append(unparsed(as_text(stored), changed[-1], self._settings.na))
-            batch = batch.with_columns(changed)
-            are_text = any(stored_types[name] not in (pl.Date, pl.Datetime) for name in times)
-            return with_unreadable(batch, odd) if are_text else batch
+            for column in changed:
+                batch.replace_column(batch.get_column_index(column.name), column)
+            return with_unreadable(batch, odd) if may_be_unreadable else batch
 
-        stored_types = rows.collect_schema()
         return each_batch(rows, convert)
 
-    def _clock(self, column: str) -> Clock:
-        label, endless = f"{self.name}, column {quoted(column)}", self.files[0].endless
-        clock = Clock(label, self._settings.time_format, partial(self._times, column), endless)
-        return self._clocks.setdefault(column, clock)
+    def _text(self, stored: pl.Series, field: Field) -> pl.Series:
+        text = as_key(stored) if field.kind == "key" else as_text(stored)
+        return text.str.to_lowercase() if self._settings.ignore_case else text
 
-    def _times(self, column: str) -> Iterator[pl.Series]:
-        for file in self.files:
-            batches: Iterable[pl.Series] = [pl.Series([_constant(file, column)], dtype=pl.String)]
-            if found := _positions(file, column):
-                batches = (batch["time"] for batch in file.look_ahead({"time": found[0]}))
-            for values in batches:
-                values = values.unique(maintain_order=True)
-                yield values.filter(~numbers.is_missing(as_text(values), self._settings.na))
-
-
-def _positions(file: Source, column: str) -> list[int]:
-    loose = file.positions.get(names.fold(column), [])
-    return [position for position in loose if file.columns[position] == column] or loose
-
-
-def _has(file: Source, column: str) -> bool:
-    return bool(_positions(file, column) or names.matches(column, file.constants))
-
-
-def _constant(file: Source, column: str) -> str | None:
-    return next((file.constants[c] for c in names.matches(column, file.constants)), None)
+    def _times(self, column: str) -> TimeColumn:
+        if column not in self._time_columns:
+            holders = [file for file in self.files if file.has(column)]
+            self._time_columns[column] = TimeColumn(column, holders or self.files)
+        return self._time_columns[column]
 
 
 def _wanted(file: Source, fields: Fields) -> Wanted:
     positions = {}
     for name, field in fields.items():
-        found = _positions(file, field.column)
+        found = file.find(field.column)
         if len(found) > 1 and not field.optional:
             raise DataError(
                 f"{file.name} has {len(found)} columns named {quoted(field.column)}.",
@@ -158,7 +192,7 @@ def _wanted(file: Source, fields: Fields) -> Wanted:
             )
         if found:
             positions[name] = found[0]
-        elif not (field.optional or _has(file, field.column)):
+        elif not (field.optional or file.has(field.column)):
             raise UsageError(
                 f"{file.name} has no column {quoted(field.column)}.",
                 suggest(field.column, file.columns, "columns"),
@@ -168,7 +202,7 @@ def _wanted(file: Source, fields: Fields) -> Wanted:
 
 def _from_paths(kin: Sequence[Source], name: str, field: Field) -> pl.Expr:
     """A column that each file's path holds, or else null."""
-    values = {file.number: _constant(file, field.column) for file in kin}
+    values = {file.number: file.constant(field.column) for file in kin}
     column = pl.lit(values[kin[0].number], pl.String)
     if len(set(values.values())) > 1:
         number = pl.col(AT) // (1 << LINE_BITS)

@@ -17,6 +17,7 @@ from logerr_cli.spec.errors import DataError, UsageError, quoted
 
 BLOCK = 6 * limits.MB
 ENCODING_HINT = "Name its encoding with --encoding, such as --encoding cp1252."
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _CODE_PAGES = (*range(1250, 1259), 874, 932, 949)
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030"]
 
@@ -60,7 +61,7 @@ class Decoder:
         if found := best["encoding"]:
             return found
         raise DataError(
-            f"{self.name} is not CSV, Parquet or xlsx.", f"If it is text: {ENCODING_HINT}"
+            f"{self.name} is in no format that logerr reads.", f"If it is text: {ENCODING_HINT}"
         )
 
 
@@ -88,13 +89,17 @@ def _to_line_end(file: io.BufferedReader) -> int:
     return size
 
 
+def is_packed(start: bytes) -> bool:
+    return start.startswith((_GZIP, _ZSTD))
+
+
 def _unpacked(file: io.BufferedReader) -> tuple[io.BufferedIOBase, type[Exception]]:
     magic = file.peek(4)[:4]
-    if magic.startswith(b"\x1f\x8b"):
+    if magic.startswith(_GZIP):
         import gzip
 
         return gzip.GzipFile(fileobj=file), zlib.error
-    if magic == b"\x28\xb5\x2f\xfd":
+    if magic == _ZSTD:
         if sys.version_info >= (3, 14):
             from compression import zstd
         else:

@@ -14,14 +14,6 @@ from logerr_cli.spec.rows import ACTUAL
 from logerr_cli.spec.spans import Span
 from logerr_cli.spec.tables import Field, Fields
 
-_PERIODS = {
-    ":weekday": ("%A", "1d"),
-    ":day": ("%Y-%m-%d", "1d"),
-    ":week": ("%G-W%V", "1w"),
-    ":month": ("%Y-%m", "1mo"),
-    ":quarter": ("%Y-Q%q", "1q"),
-    ":year": ("%Y", "1y"),
-}
 _EDGES = np.array([-5e-324, 0, *(float(10**power) for power in range(16))])
 _BANDS = pl.Series([*names.BANDS, None], dtype=pl.Enum(names.BANDS))
 
@@ -45,16 +37,17 @@ def _column(frame: pl.DataFrame, wanted: Field, step: Span | None) -> pl.Series:
         values = step.between(made, target)
     else:
         values = per_distinct(frame[LOCAL_TIME], partial(_period, wanted))
-    if wanted.kind in ("label", "text"):
-        return as_text(values) if wanted.kind == "text" else values
+    if wanted.kind in ("label", "text", "key"):
+        return values if wanted.kind == "label" else as_text(values)
     if values.dtype not in (pl.Int64, pl.Datetime if wanted.kind == "time" else pl.Int64):
         raise UsageError(f"{wanted.column} cannot serve as a {wanted.kind}.")
     return values.cast(pl.Float64) if wanted.kind == "number" else values
 
 
 def _period(wanted: Field, times: pl.Series) -> pl.Series:
-    spelling, length = _PERIODS[wanted.column]
-    return times.dt.truncate(length) if wanted.kind == "time" else times.dt.to_string(spelling)
+    if wanted.kind == "time":
+        return times.dt.truncate(names.PERIOD_LENGTHS.get(wanted.column, "1d"))
+    return times.dt.to_string(names.PERIOD_FORMATS[wanted.column])
 
 
 def require_alike(cutoffs: pl.Series, times: pl.Series) -> None:

@@ -8,15 +8,18 @@ from operator import and_
 
 import polars as pl
 
+from logerr_cli.reading import numbers
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
+from logerr_cli.spec.cells import looks_numeric
 from logerr_cli.spec.errors import UsageError, quoted
 from logerr_cli.spec.findings import FILTERED, Finding
-from logerr_cli.spec.labels import as_numbers, as_text, per_distinct
+from logerr_cli.spec.labels import as_levels, as_numbers, as_text, per_distinct
 from logerr_cli.spec.operators import OPERATORS
 from logerr_cli.spec.query import Condition
-from logerr_cli.spec.tables import FieldKind, View
+from logerr_cli.spec.tables import FRACTIONAL, FieldKind, View
 
+_CODE = r"^0\d|^\d{16}"  # 01 is not 1, and a long id is not its neighbour
 Test = Callable[[pl.DataFrame], pl.Series]  # which rows of a batch pass
 
 
@@ -37,15 +40,25 @@ def keep_passing(
 
 def bind(name: str, condition: Condition, kind: FieldKind, view: View | None) -> Test:
     """The test of a condition on the field `name`. `view` is None for a derived column."""
-    exempt = view.lacking(condition.column) if view else []
-    if view is None or kind != "local":
-        return _Test(name, kind, condition, condition.numbers, exempt)
-    like = None if view.is_made(condition.column) else condition.column
-    times = view.table.parse_times(condition.values, like)
-    for text, time in zip(condition.values, times, strict=True):
-        if time is None:
-            raise UsageError(f"--where: {quoted(text)} is not a date.", "Write 2026-01-31.")
-    return _Test(name, kind, condition, times.to_list(), exempt)
+    column, texts = condition.column, condition.values
+    if view and kind == "local":
+        times = view.table.parse_times(texts, None if view.is_made(column) else column)
+        for text, time in zip(texts, times, strict=True):
+            if time is None:
+                raise UsageError(f"--where: {quoted(text)} is not a date.", "Write 2026-01-31.")
+        return _Test(name, kind, condition, times.to_list())
+    is_stored = view is not None and not view.is_made(column)
+    if not (view and is_stored and all(map(looks_numeric, texts))):
+        return _Test(name, kind, condition, condition.numbers)
+    if kind == "number":
+        values = view.table.parse_numbers(texts, column)
+        for text in pl.Series(texts).filter(values.is_null()):
+            raise UsageError(f"--where: {quoted(text)} is not a number.")
+        return _Test(name, kind, condition, values.to_list())
+    if view.kind(column) not in FRACTIONAL:
+        return _Test(name, kind, condition, condition.numbers)
+    values = view.table.parse_numbers(texts, column).set(pl.Series(texts).str.contains(_CODE), None)
+    return _Test(name, kind, condition, values.to_list(), view.table.decimal_mark(column))
 
 
 @dataclass(frozen=True)
@@ -54,12 +67,12 @@ class _Test:
     kind: FieldKind
     condition: Condition
     values: Sequence[float | datetime | None]
-    exempt: Sequence[int]  # files without the column
+    mark: str | None = None  # the decimal mark, where labels are mostly numbers
 
     def __call__(self, batch: pl.DataFrame) -> pl.Series:
         column = batch[self.name]
         if self.kind == "label":
-            passed = per_distinct(column, self._compare_text)
+            passed = per_distinct(column, self._compare_labels)
         else:
             if self.kind == "local" and not any(":" in text for text in self.condition.values):
                 column = column.dt.truncate("1d")  # `<= 2026-01-31` takes in that whole day
@@ -69,8 +82,6 @@ class _Test:
             passed = passed | (batch[s.UNREADABLE].is_not_null() & column.is_null())
         if self.condition.column == names.HORIZON:  # a truth row without a forecast has none
             passed = passed | batch[s.AT].is_null()
-        if self.exempt:
-            passed = passed | (batch[s.AT] // (1 << s.LINE_BITS)).is_in(self.exempt)
         return passed
 
     def _compare(self, values: pl.Series) -> pl.Series:
@@ -79,11 +90,21 @@ class _Test:
         passed: pl.Series = OPERATORS[self.condition.operator](values, self.values[0])
         return passed
 
-    def _compare_text(self, labels: pl.Series) -> pl.Series:
+    def _compare_labels(self, labels: pl.Series) -> pl.Series:
         text, condition = as_text(labels), self.condition
         if not condition.orders:
-            return text.fill_null("").is_in(condition.values) | self._compare(as_numbers(text))
+            return text.fill_null("").is_in(condition.values) | self._compare(self._numbers(labels))
         if self.values[0] is not None:
             return self._compare(text.cast(pl.Float64, strict=False))
         passed: pl.Series = OPERATORS[condition.operator](text, condition.values[0])
         return passed
+
+    def _numbers(self, labels: pl.Series) -> pl.Series:
+        if self.mark is None:
+            return as_numbers(as_text(labels))
+        if names.slug(self.condition.column) in names.QUANTILE:
+            return as_levels(as_text(labels))
+        if labels.dtype.is_numeric():
+            return labels.cast(pl.Float64)
+        text = as_text(labels)
+        return numbers.parse(text, self.mark).set(text.str.contains(_CODE).fill_null(False), None)

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from logerr_cli.running import accounts
+from logerr_cli.running.live_totals import LiveTotals
 from logerr_cli.running.rows import Rows, RunningTotal
+from logerr_cli.running.total_rows import lines_at
 from logerr_cli.running.windows import presented, steps_summary
 from logerr_cli.scoring.groups import Groups
 from logerr_cli.scoring.summaries import SumsPer, with_text_keys
@@ -24,9 +26,16 @@ _DROPPED = "dropped"  # the steps of a series that no window can reach any more
 class Follower:
     """`rows` are those of the latest arrival, and each item of `arrivals` moves on to the next."""
 
-    def __init__(self, rows: Rows, arrivals: Iterable[None], span: Span, terms: Terms) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        arrivals: Iterable[None],
+        totals: LiveTotals | None,
+        span: Span,
+        terms: Terms,
+    ) -> None:
         self._rows, self._arrivals, self._span = rows, arrivals, span
-        self._query = rows.query
+        self._query, self._totals = rows.query, totals
         self._labels = [s.MODEL, *rows.query.keys]
         counts = {"counts": SumsPer((), terms.of_figures)}
         self._summaries = {**counts, "steps": steps_summary(rows.query.keys, terms)}
@@ -39,6 +48,8 @@ class Follower:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """The new and revised windows of each arrival."""
         for _ in self._arrivals:
+            if self._totals:
+                self._totals.look()
             tables: list[pl.DataFrame] = []
             for batch in self._rows.batches(self._summaries):
                 tables += map(with_text_keys, batch.pieces.pop("steps", []))
@@ -63,11 +74,19 @@ class Follower:
             return []
         counts = {name: sums.sum() for name, sums in summed.pieces["counts"][0].sums.items()}
         left = {reason: int(counts.get(reason, 0)) for reason in s.LEFT_OUT}
-        left["filtered"] = accounts.filtered_rows(summed.findings, self._query).total()
+        left["filtered"] = accounts.filtered_rows(summed.findings).total()
         parts = [f"{counted(int(counts['n']), 'row')} scored"]
         parts += [f"{n:,} {reason.replace('_', ' ')}" for reason, n in left.items() if n]
         late = f"{counted(self._late, 'row')} came late, and counted only in windows from then on."
-        return [", ".join(parts) + ".", *([late] if self._late else [])]
+        notes = [*self._query.notes, *accounts.notes_on(summed.findings, self._query.inputs)]
+        said = [
+            ", ".join(parts) + ".",
+            *([late] if self._late else []),
+            *(n.message for n in notes),
+        ]
+        if self._totals and self._totals.places:
+            said.append(f"Left out as totals: {lines_at(self._query.inputs, self._totals.places)}.")
+        return said
 
     def _advance(self, arrived: pl.DataFrame) -> pl.DataFrame:
         steps = arrived.with_columns(pl.col("n").alias(_NEW), pl.lit(0.0).alias(_DROPPED))

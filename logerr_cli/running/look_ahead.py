@@ -1,6 +1,5 @@
 """Answers the questions of a query that only all of a column's values can settle."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,12 +7,20 @@ import polars as pl
 
 from logerr_cli.planning.decide import FILL_TIME
 from logerr_cli.planning.routes import Route, Routes
-from logerr_cli.reading.batches import FINDING, detach
-from logerr_cli.running import quantiles, tables
+from logerr_cli.reading.batches import FINDING
+from logerr_cli.running import tables
+from logerr_cli.running.accounts import raise_faults
+from logerr_cli.running.centres import require_one_target, with_medians, with_samples
+from logerr_cli.running.matching import repeats
+from logerr_cli.running.partitions import Partitions, by_hash, count_for
 from logerr_cli.running.plan import build, joining_steps
+from logerr_cli.running.total_rows import without_totals
+from logerr_cli.running.zones import with_zones
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
+from logerr_cli.spec.cells import FAILURE
 from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.findings import Finding, reject
 from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.spans import Span, cadence
@@ -21,17 +28,26 @@ from logerr_cli.spec.tables import Field, Fields, View
 
 
 def look_ahead(query: Query) -> Query:
-    """Most queries have no such question, and no row is read."""
+    """A large file in the usual form raises no such question, and no row is read."""
+    query = with_zones(without_totals(query))
     _refuse_broken_models(query)
-    query = _with_medians(query)
+    query = with_samples(with_medians(query))
+    require_one_target(query)
     if any(field.column == names.HORIZON for field in Routes(query).derived.values()):
         query = replace(query, horizon_step=_horizon_step(query))
+    if query.unique_ids:
+        _refuse_repeated_ids(query)
     return _with_last_actual(query) if FILL_TIME in query.fields else query
 
 
 def models_in_order(query: Query, with_empty: bool = False) -> list[str]:
     """The values of the model column, by their first forecast. Some may have none."""
     route = Routes(query).data
+    if route.view.measure and route.view.measure.column == query.columns.model:
+        return [
+            label.lower() if query.settings.ignore_case else label
+            for label in route.view.measure.labels
+        ]
     if s.MODEL in route.fields:
         forecasts = [name for name in route.fields if name.startswith(s.FORECAST)]
         route.fields = {n: route.fields[n] for n in (s.MODEL, *forecasts, *route.conditions)}
@@ -48,13 +64,8 @@ def models_in_order(query: Query, with_empty: bool = False) -> list[str]:
     ]
 
 
-def _batches(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    """The main pass makes the same findings again."""
-    return (detach(batch)[0] for batch in rows.collect_batches())
-
-
 def _columns(view: View, fields: Fields) -> Iterator[pl.DataFrame]:
-    return _batches(tables.read(Route(view, dict(fields))))
+    return tables.batches(Route(view, dict(fields)))
 
 
 def _refuse_broken_models(query: Query) -> None:
@@ -68,7 +79,7 @@ def _refuse_broken_models(query: Query) -> None:
     for batch in _columns(data, fields) if fields else ():
         for name, field in fields.items():
             text = as_text(batch[name].unique(maintain_order=True))
-            for found in text.filter(text.str.contains(names.NUMBER_OR_FAILURE)):
+            for found in text.filter(text.str.contains(f"{names.NUMBER}|{FAILURE}")):
                 raise DataError(
                     f"{data.name}: column {quoted(field.column)} has text, but {quoted(found)} "
                     "suggests a model.",
@@ -77,34 +88,33 @@ def _refuse_broken_models(query: Query) -> None:
                 )
 
 
-def _with_medians(query: Query) -> Query:
-    columns = query.inputs.data.columns
-    usual = {quantiles.LEVEL: names.QUANTILE, quantiles.OUTPUT_TYPE: ("output_type", "type")}
-    fields = {
-        name: Field(column, "label", optional=True)
-        for name, spellings in usual.items()
-        for column in names.conventional(spellings, columns)[:1]
-    }
-    if quantiles.LEVEL not in fields:
-        return query
-    route = Routes(query).data
-    route.fields = {
-        n: f for n, f in route.fields.items() if n in (*route.conditions, s.MODEL)
-    } | fields
-    counts: dict[str, Counter[str]] = {}
-    for batch in _batches(tables.read(route)):
-        for model, kind, rows in quantiles.kinds_of(batch).group_by(pl.all()).len().iter_rows():
-            counts.setdefault(model, Counter())[kind] += rows
-    if medians := quantiles.choose_medians(counts, fields, query.inputs.data.name):
-        return replace(query, medians=medians).noting("median", quantiles.describe(medians))
-    return query
+def _refuse_repeated_ids(query: Query) -> None:
+    """--id."""
+    query = query.reading(query.unique_ids)
+    ids = {name: field.column for name, field in query.unique_ids.items()}
+    identity = [*ids, *([s.MODEL] if query.columns.model else [])]
+    rows = build(query, joining_steps(query)).select(*identity, s.AT, FINDING).drop_nulls(s.AT)
+    count, faults = count_for(query.inputs.data.rows), list[Finding]()
+    partitions = Partitions.of(rows, by_hash(ids, count), count)
+    hint = "Remove one, or add the column that tells them apart with one more --id."
+    for batch in map(partitions.load, partitions.pieces):
+        reject(batch, repeats(batch[identity]), faults, "appears a second time", hint, keys=ids)
+    raise_faults(faults, query.inputs)
 
 
 def _horizon_step(query: Query) -> Span:
     inputs, found = query.inputs, list[pl.Series]()
     for column in filter(None, (query.columns.time, query.columns.cutoff)):
+        if column in query.columns.pairing.dated_key and (period := query.columns.pairing.period):
+            return Span.parse(names.PERIOD_LENGTHS[period], "--on")
         views = (view for view in (inputs.data, inputs.truth) if view and view.spelling(column))
-        batches = (b for view in views for b in _columns(view, {s.TIME: Field(column, "time")}))
+        batches = (
+            b
+            for view in views
+            for b in _columns(
+                view, {s.TIME: Field(column, "time", in_utc=column in query.utc_times)}
+            )
+        )
         found = [batch[s.TIME].unique().shrink_to_fit() for batch in batches]
         if found and pl.concat(found).drop_nulls().n_unique() > 1:
             break  # otherwise the cutoffs show the distance between steps

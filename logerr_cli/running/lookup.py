@@ -8,6 +8,7 @@ from logerr_cli.planning.routes import Route
 from logerr_cli.reading.batches import detach, each_batch
 from logerr_cli.running import tables
 from logerr_cli.running.accounts import NOT_IN_LOOKUP, raise_faults
+from logerr_cli.running.case import reject_other_case
 from logerr_cli.running.matching import repeats
 from logerr_cli.spec.errors import DataError
 from logerr_cli.spec.findings import Finding, reject, tally
@@ -30,11 +31,14 @@ def read_lookup(route: Route, inputs: Inputs) -> pl.DataFrame:
 
 
 def attach_lookup(
-    entries: pl.DataFrame, keys: Mapping[str, str], rows: pl.LazyFrame
+    entries: pl.DataFrame, keys: Mapping[str, str], minds_case: bool, rows: pl.LazyFrame
 ) -> pl.LazyFrame:
     def account(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         if batch[_ENTRY].has_nulls():
-            findings += tally(batch.filter(pl.col(_ENTRY).is_null()), NOT_IN_LOOKUP, keys)
+            alone = batch.filter(pl.col(_ENTRY).is_null())
+            findings += tally(alone, NOT_IN_LOOKUP, keys)
+            if minds_case:
+                reject_other_case(alone, entries, keys, findings)
         return batch.drop(_ENTRY, *keys)
 
     joined = rows.join(entries.lazy(), list(keys), "left", nulls_equal=True, maintain_order="left")

@@ -18,7 +18,7 @@ from logerr_cli.scoring.groups import Groups, Indices
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.findings import FAULT, Finding, reject
 from logerr_cli.spec.query import Query
-from logerr_cli.spec.spans import Span, cadence, require_dates
+from logerr_cli.spec.spans import HOUR, Span, cadence, require_dates
 
 _HINT = "Name the columns that identify a series with --id COL."
 
@@ -112,12 +112,27 @@ class Naive:
             )
         else:
             lags = lag.between(cutoffs, times).fill_null(1).clip(1)
-            lags += (lag.back(times, step, lags) > cutoffs).fill_null(False).cast(pl.Int64)
-            wanted = lag.back(times, step, lags)
+            wanted = _step_at(lag.back(times, step, lags), known[s.TIME], step)
+            lags += (wanted > cutoffs).fill_null(False).cast(pl.Int64)
+            wanted = _step_at(lag.back(times, step, lags), known[s.TIME], step)
             rows = before(wanted, "left")
             rows[rows == before(wanted, "right")] = -1  # no step at that time
         rows[rows < np.searchsorted(places, own)] = -1  # before the series began
         return known[s.ACTUAL][pl.Series(rows).cast(pl.UInt32, strict=False)]
+
+
+def _step_at(times: pl.Series, known: pl.Series, step: Span) -> pl.Series:
+    """A month's step may be any of its days, and a day's an hour off after the clocks changed."""
+    if known.is_empty() or not (step.unit == "mo" or step.is_whole_days):
+        return times
+    steps = known.unique().sort()
+    if step.unit == "mo":
+        return times.dt.truncate("1mo").replace(steps.dt.truncate("1mo"), steps)
+    earliest = (times.to_physical() - HOUR).cast(times.dtype)
+    near = steps[steps.search_sorted(earliest).clip(0, len(steps) - 1)]
+    return near.zip_with(
+        ((near.to_physical() - times.to_physical()).abs() <= HOUR).fill_null(False), times
+    )
 
 
 def _only_faults(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:

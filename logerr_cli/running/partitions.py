@@ -23,9 +23,10 @@ def count_for(rows: int) -> int:
     return max(1, min(rows // ROWS, MOST))
 
 
-def by_hash(keys: Iterable[str], count: int) -> pl.Expr:
+def by_hash(keys: Iterable[str | pl.Expr], count: int) -> pl.Expr:
     """The number of a partition, such that equal keys share one."""
-    hashes = [pl.col(key).hash(seed) % count for seed, key in enumerate(keys)]
+    columns = (pl.col(key) if isinstance(key, str) else key for key in keys)
+    hashes = [column.hash(seed) % count for seed, column in enumerate(columns)]
     return pl.sum_horizontal(hashes or [0]) % count
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from logerr_cli.planning.routes import Routes
 from logerr_cli.running import tables
+from logerr_cli.running.case import minds_case
 from logerr_cli.running.derived import derive
 from logerr_cli.running.filters import bind, keep_passing
 from logerr_cli.running.joins import join_truth
@@ -14,6 +15,7 @@ from logerr_cli.running.lookup import attach_lookup, read_lookup
 from logerr_cli.running.models import stack_models
 from logerr_cli.running.policies import handle_missing, handle_negative
 from logerr_cli.running.quantiles import is_median
+from logerr_cli.running.samples import median_of_samples
 from logerr_cli.running.steps import Gathering, PerBatch, Step, apply
 from logerr_cli.running.sums import sum_across_batches, sum_within_batches
 from logerr_cli.spec import names
@@ -23,6 +25,7 @@ from logerr_cli.spec.query import Query
 from logerr_cli.spec.tables import Part
 
 _BAND = s.key(names.MAGNITUDE)
+_TEXTS = ("text", "key")
 
 
 def build(query: Query, steps: Iterable[Step], part: Part | None = None) -> pl.LazyFrame:
@@ -40,12 +43,17 @@ def usual_steps(query: Query) -> list[Step]:
 def joining_steps(query: Query) -> list[Step]:
     """Brings in the truth, the lookup and the columns that are derived from times."""
     routes, steps = Routes(query), list[Step]()
+    if query.medians and query.medians.has_samples:
+        medians = partial(median_of_samples, query, routes.data.fields)
+        steps.append(Gathering(medians, "the samples of a forecast are brought together"))
     if routes.truth:
-        join = partial(join_truth, query, routes.truth.keys, tables.read(routes.truth))
+        join = partial(join_truth, query, routes, tables.read(routes.truth))
         steps += [Gathering(join, "--truth pairs rows across files"), partial(_copy_keys, routes)]
     if routes.lookup:
         entries = read_lookup(routes.lookup, query.inputs)
-        steps.append(partial(attach_lookup, entries, routes.lookup.keys))
+        steps.append(
+            partial(attach_lookup, entries, routes.lookup.keys, minds_case(query.settings))
+        )
     if of_times := {n: f for n, f in routes.derived.items() if f.column != names.MAGNITUDE}:
         steps.append(derive(of_times, query.horizon_step))
     return steps
@@ -82,7 +90,7 @@ def _copy_keys(routes: Routes, rows: pl.LazyFrame) -> pl.LazyFrame:
     copies = []
     for name, key in routes.copies.items():
         copy = pl.col(key)
-        if routes.kinds[name] == "text" and routes.truth.fields[key].kind != "text":
+        if routes.kinds[name] in _TEXTS and routes.truth.fields[key].kind not in _TEXTS:
             copy = copy.map_batches(as_text, pl.String, is_elementwise=True)
         copies.append(copy.alias(name))
     return rows.with_columns(copies).drop(routes.truth.keys)

@@ -13,6 +13,7 @@ from logerr_cli.spec import rows as s
 from logerr_cli.spec.findings import Finding, reject
 from logerr_cli.spec.query import Query
 
+NEGATIVE_KEPT, ZERO_WEIGHT = "negative_kept", "zero_weight"  # kinds of findings
 _PLACE = {s.ACTUAL: s.ACTUAL_AT, s.FORECAST: s.AT, s.WEIGHT: s.AT}
 
 
@@ -117,4 +118,14 @@ def _negative(query: Query, batch: pl.DataFrame, findings: list[Finding]) -> pl.
         )
         outside = s.IS_SCORED & (value <= -offset)
         batch = reject(batch, outside, findings, problem, hint, value=name, at=_PLACE[name])
+    if allowed := [name for name in affected if policies[name] == "keep" and name != s.REFERENCE]:
+        findings += _count_lines(batch, pl.any_horizontal(pl.col(allowed) < 0), NEGATIVE_KEPT)
+    if s.WEIGHT in batch and not _is_within(batch[s.WEIGHT], 5e-324):
+        findings += _count_lines(batch, pl.col(s.WEIGHT) == 0, ZERO_WEIGHT)
     return batch
+
+
+def _count_lines(batch: pl.DataFrame, which: pl.Expr, kind: str) -> list[Finding]:
+    """Several models may share a line."""
+    lines = batch.filter(s.IS_SCORED & which).select(s.place(batch).n_unique()).item()
+    return [Finding(kind, lines)] if lines else []

@@ -1,4 +1,4 @@
-"""Quantile files: which of a model's rows are its point forecasts."""
+"""Quantile and sample files: which of a model's rows are its point forecasts."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -7,22 +7,27 @@ import polars as pl
 
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import DataError, listed
-from logerr_cli.spec.labels import as_numbers, as_text, per_distinct
+from logerr_cli.spec.labels import as_levels, as_text, per_distinct
 from logerr_cli.spec.query import Medians
 from logerr_cli.spec.rows import MODEL
 from logerr_cli.spec.tables import Fields
 
-LEVEL, OUTPUT_TYPE = "level", "output_type"
+LEVEL, OUTPUT_TYPE, SAMPLE = "level", "output_type", "sample"
 # In order of preference: the 0.5 level, then what a row without a level may say that it is.
-_CENTRES = ("0.5", "median", "point", "mean", "NA")
+_CENTRES = ("0.5", "median", "point", "mean", SAMPLE, "NA")
+_PROBABILITIES = ("cdf", "pmf")
 
 
 def kinds_of(batch: pl.DataFrame) -> pl.DataFrame:
     """Each row's model, and its level or else its type."""
-    level = per_distinct(batch[LEVEL], _spell)
+    level = (
+        per_distinct(batch[LEVEL], _spell)
+        if LEVEL in batch
+        else pl.repeat(SAMPLE, batch.height, eager=True)
+    )
     told = pl.lit(per_distinct(batch[OUTPUT_TYPE], _spell) if OUTPUT_TYPE in batch else level)
     kind = (
-        pl.when(told.is_in(["cdf", "pmf", "sample"]))  # 0.5 is no level there
+        pl.when(told.is_in([*_PROBABILITIES, SAMPLE]))  # 0.5 is no level there
         .then(told)
         .otherwise(pl.coalesce(level, pl.when(told.is_in(_CENTRES)).then(told), pl.lit("NA")))
     )
@@ -33,22 +38,28 @@ def kinds_of(batch: pl.DataFrame) -> pl.DataFrame:
 def _spell(values: pl.Series) -> pl.Series:
     text = as_text(values).str.to_lowercase()
     text = text.set(text.is_in(names.MISSING).fill_null(False), None)
-    return as_numbers(text).cast(pl.String).fill_null(pl.lit(text))
+    return as_levels(text).cast(pl.String).fill_null(pl.lit(text))
 
 
 def is_median(medians: Medians, batch: pl.DataFrame) -> pl.Series:
+    if LEVEL not in medians.fields:  # all rows are samples
+        return pl.repeat(True, batch.height, eager=True)
     chosen = pl.col(MODEL).replace_strict(medians.chosen, default=None)
     return kinds_of(batch).select(pl.col("kind").eq_missing(chosen)).to_series()
 
 
 def choose_medians(counts: Mapping[str, Counter[str]], fields: Fields, file: str) -> Medians | None:
-    """`counts` has each model's rows by kind. None if all rows are of one kind."""
-    if len({kind for kinds in counts.values() for kind in kinds}) < 2:
+    """`counts` has each model's rows by kind. None if each row is a forecast as it stands."""
+    every = {kind for kinds in counts.values() for kind in kinds}
+    if len(every) < 2 and SAMPLE not in every:
         return None
     chosen, gaps, column = {}, [], fields[LEVEL].column
     for model, kinds in sorted(counts.items()):
         levels = sorted(kind for kind in kinds if kind.startswith("0."))
         named = [kind for kind in _CENTRES[:-1] if kind in kinds]
+        if kinds.keys() <= {*_PROBABILITIES} and not every <= {*_PROBABILITIES} and model:
+            gaps.append(f"{model} has only probabilities, and was left out.")
+            continue
         # Beside quantiles, a row that says nothing of itself is not known to be their centre.
         if not named and (levels or "NA" not in kinds):
             whose = f" for {model}" if model else ""
@@ -57,18 +68,24 @@ def choose_medians(counts: Mapping[str, Counter[str]], fields: Fields, file: str
                 f"Choose the forecast to score with --where '{column} = LEVEL'.",
             )
         centre = chosen[model] = named[0] if named else "NA"
-        fullest = max([centre, *named, *levels], key=kinds.__getitem__)
+        fullest = max(
+            [centre, *(kind for kind in named if kind != SAMPLE), *levels], key=kinds.__getitem__
+        )
         if fullest != centre:
             gaps.append(
                 f"{model or 'The model'} has {kinds[fullest]:,} forecasts at {fullest}, but "
                 f"{kinds[centre]:,} at {centre}."
             )
-    return Medians(fields, chosen, " ".join(gaps[:3]))
+    return Medians(fields, chosen, " ".join(gaps[:12]))
 
 
 def describe(medians: Medians) -> str:
+    if set(medians.chosen.values()) == {SAMPLE}:
+        return f"Samples were scored at their median. {medians.gaps}".strip()
     others = [
-        f"{m or 'the model'} on its {k} rows" for m, k in medians.chosen.items() if k != "0.5"
+        f"{model or 'the model'} on {'the median of ' * (kind == SAMPLE)}its {kind} rows"
+        for model, kind in medians.chosen.items()
+        if kind != "0.5"
     ]
     text = f"'{medians.fields[LEVEL].column}' holds several levels; the 0.5 level was scored"
     return f"{text}{f', but {listed(others)}' if others else ''}. {medians.gaps}".strip()

@@ -1,35 +1,106 @@
 """The first step: one input's rows, in the long form, that meet its conditions."""
 
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from logerr_cli.planning.routes import Route
-from logerr_cli.reading.batches import each_batch, without
+from logerr_cli.reading.batches import detach, each_batch, without
 from logerr_cli.running.filters import Test, bind, keep_passing
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
+from logerr_cli.spec.cells import UNCALCULATED
 from logerr_cli.spec.errors import UsageError
-from logerr_cli.spec.findings import Finding, reject
-from logerr_cli.spec.tables import Field, Fields, Melt, Part, View
+from logerr_cli.spec.findings import FILTERED, Finding, reject
+from logerr_cli.spec.labels import as_text, per_distinct
+from logerr_cli.spec.tables import Field, Fields, Measure, Melt, Part
+
+_MEASURE, _CELL = "measure", "cell:"
 
 
 def read(
-    route: Route, part: Part | None = None, more_tests: tuple[Test, ...] = (), counted_as: int = 0
+    route: Route, part: Part | None = None, more_tests: Sequence[Test] = (), counted_as: int = 0
 ) -> pl.LazyFrame:
     """Each row that is filtered out counts `counted_as` times: once for each output, or never."""
-    rows = _scan(route.view, route.fields, part)
-    tests = [bind(n, c, route.fields[n].kind, route.view) for n, c in route.conditions.items()]
-    tests += more_tests
-    if not tests and s.UNREADABLE not in rows.collect_schema():
+    view = route.view
+    made = {name: field for name, field in route.fields.items() if view.is_made(field.column)}
+    stored = {name: field for name, field in route.fields.items() if name not in made}
+    for field in made.values():
+        sources = view.melt.values.get(field.column, ()) if view.melt else ()
+        stored |= {_CELL + column: Field(column, "number") for column in sources if column}
+    if view.measure:
+        stored[_MEASURE] = Field(view.measure.column, "label")
+    rows = view.table.scan(stored, part)
+    tests = {n: bind(n, c, route.fields[n].kind, view) for n, c in route.conditions.items()}
+    early = [*(test for name, test in tests.items() if name in stored), *more_tests]
+    late = [test for name, test in tests.items() if name in made]
+    if view.totals is not None:
+        early.append(partial(_is_no_total, view.totals))
+    is_plain = not (early or view.melt or view.measure or route.logged)
+    if is_plain and s.UNREADABLE not in rows.collect_schema():
         return rows
 
     def sift(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
-        batch = keep_passing(batch, tests, findings, counted_as)
-        return without(_reject_unreadable(route.fields, batch, findings), route.conditions)
+        per_line = counted_as * view.rows_per_line
+        if route.is_second_reading:
+            findings.clear()  # the first has them too
+        if view.measure:
+            batch = _of_measure(view.measure, batch, findings, per_line)
+        batch = keep_passing(_without_logs(route, stored, batch), early, findings, per_line)
+        batch = _reject_unreadable(stored, batch, findings)
+        if view.melt:
+            batch = _without_logs(route, made, _melt(view.melt, made, batch))
+        return without(keep_passing(batch, late, findings, counted_as), route.conditions)
 
     return each_batch(rows, sift)
+
+
+def batches(route: Route) -> Iterator[pl.DataFrame]:
+    """For a look ahead. The main pass makes the same findings again."""
+    return (detach(batch)[0] for batch in read(route).collect_batches())
+
+
+def _is_no_total(totals: Sequence[int], batch: pl.DataFrame) -> pl.Series:
+    return pl.Series(~np.isin(batch[s.AT].to_numpy(), totals))
+
+
+def _of_measure(
+    measure: Measure, batch: pl.DataFrame, findings: list[Finding], counted_as: int
+) -> pl.DataFrame:
+    def is_among(wanted: Sequence[str]) -> pl.Series:
+        slugs = set(map(names.slug, wanted))
+        return per_distinct(
+            batch[_MEASURE],
+            lambda labels: pl.Series(
+                [names.slug(x or "") in slugs for x in as_text(labels)], dtype=pl.Boolean
+            ),
+        )
+
+    others = batch.height - int(is_among([*measure.labels, *measure.elsewhere]).sum())
+    findings += [Finding(FILTERED, others * counted_as)] if others * counted_as else []
+    return without(batch.filter(is_among(measure.labels)), [_MEASURE])
+
+
+def _without_logs(route: Route, fields: Fields, batch: pl.DataFrame) -> pl.DataFrame:
+    """--logged. Rounded, so that the logarithm of 1 comes back as 1 and not its neighbour."""
+    logged = [
+        n
+        for n, f in fields.items()
+        if f.kind == "number" and f.column in route.logged and not n.startswith(_CELL)
+    ]
+    for name in logged:
+        values, offset = batch[name], route.offset
+        with np.errstate(over="ignore"):
+            plain = (
+                np.expm1(values.to_numpy() - math.log(offset)) * offset
+                if offset
+                else np.exp(values.to_numpy())
+            )
+        batch = batch.with_columns(pl.Series(name, plain).round_sig_figs(14))
+    return batch
 
 
 def _reject_unreadable(
@@ -38,40 +109,36 @@ def _reject_unreadable(
     if s.UNREADABLE not in batch:
         return batch
     for name in batch[s.UNREADABLE_IN].drop_nulls().unique() if batch[s.UNREADABLE].count() else ():
+        faulty, column = pl.col(s.UNREADABLE_IN) == name, fields[name].column
+        is_formula = faulty & (pl.col(s.UNREADABLE) == UNCALCULATED)
+        problem = "its formula was never calculated"
+        hint = "Open the workbook in a spreadsheet program, recalculate it and save it."
+        batch = reject(batch, is_formula, findings, problem, hint, column=column)
         problem, hint = "is not a date", "Correct it, or give its spelling with --time-format."
         if fields[name].kind == "number":
             problem = "is not a number"
             hint = "Correct it, declare it missing with --na TEXT, or set --decimal or --encoding."
-        faulty, column = pl.col(s.UNREADABLE_IN) == name, fields[name].column
         batch = reject(batch, faulty, findings, problem, hint, value=s.UNREADABLE, column=column)
     return without(batch, (s.UNREADABLE, s.UNREADABLE_IN))
 
 
-def _scan(view: View, fields: Fields, part: Part | None) -> pl.LazyFrame:
-    if view.melt is None:
-        return view.table.scan(fields, part)
-    made = {name: field for name, field in fields.items() if view.is_made(field.column)}
-    cells = {f"step:{i}": Field(column, "number") for i, column in enumerate(view.melt.steps)}
-    stored = {name: field for name, field in fields.items() if name not in made} | cells
-    return each_batch(view.table.scan(stored, part), partial(_melt, view.melt, stored, made))
-
-
-def _melt(
-    melt: Melt, stored: Fields, made: Fields, batch: pl.DataFrame, findings: list[Finding]
-) -> pl.DataFrame:
-    batch = _reject_unreadable(stored, batch, findings)
-    cells = [f"step:{i}" for i in range(len(melt.steps))]
-    step, row = np.divmod(np.arange(len(cells) * batch.height, dtype=np.uint32), batch.height or 1)
-    columns = []
+def _melt(melt: Melt, made: Fields, batch: pl.DataFrame) -> pl.DataFrame:
+    cells = len(melt.labels) * batch.height
+    step, row = np.divmod(np.arange(cells, dtype=np.uint32), batch.height or 1)
+    gap, columns = pl.Series(dtype=pl.Float64).clear(batch.height), []
     for name, field in made.items():
-        if field.column != names.STEP:
-            values = pl.concat(batch[cells].get_columns(), rechunk=True)
-            sources = pl.Series(s.SOURCE + name, melt.steps, s.coded(s.SOURCE))
-            columns += [values.alias(name), sources[step]]
-        elif field.kind == "local" and melt.times.dtype != pl.Datetime:
-            raise UsageError("Calendar periods need step columns that are named by date.")
+        if sources := melt.values.get(field.column):
+            values = (batch[_CELL + column] if column else gap for column in sources)
+            columns.append(pl.concat(values, rechunk=True).alias(name))
+            columns.append(pl.Series(s.SOURCE + name, sources, s.coded(s.SOURCE))[step])
+        elif field.kind in ("local", "date") and melt.times.dtype != pl.Datetime:
+            raise UsageError(
+                f"Steps such as {melt.labels[0]} have no place in a calendar.",
+                "Name each column by its date, or by its month and year.",
+            )
         else:
-            steps = melt.labels if field.kind in ("label", "text") else melt.times
+            steps = melt.labels if field.kind in ("label", "text", "key") else melt.times
             columns.append(steps[step].alias(name))
-    others = set(batch.columns) - set(cells)
-    return batch[[name for name in batch.columns if name in others]][row].hstack(columns)
+    return batch[[name for name in batch.columns if not name.startswith(_CELL)]][row].hstack(
+        columns
+    )

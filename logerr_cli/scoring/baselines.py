@@ -10,7 +10,7 @@ import polars as pl
 from logerr_cli.scoring.gates import ROUNDING, Evidence, Outcome, hold_within
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import UsageError, counted, listed
-from logerr_cli.spec.labels import describe
+from logerr_cli.spec.labels import as_key, describe
 from logerr_cli.spec.options import flag_of
 from logerr_cli.spec.results import Baseline, BaselineModel, Note
 from logerr_cli.spec.rows import key
@@ -82,6 +82,11 @@ def _hold_groups(
 ) -> Iterator[Outcome]:
     assert evidence.groups is not None
     keys, now = evidence.keys, evidence.groups
+    for name in keys:  # a key of a join is 4, though its file and the baseline may say 4.0
+        is_present = old[name].is_in(now[name].implode()) | ~as_key(old[name]).is_in(
+            now[name].implode()
+        )
+        old = old.with_columns(old[name].zip_with(is_present.fill_null(True), as_key(old[name])))
     appeared = now.join(old, keys, "anti", nulls_equal=True).sort(keys)
     vanished = old.join(now, keys, "anti", nulls_equal=True).sort(keys)
     for code, verb, groups in (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -46,10 +47,12 @@ def hold_to_usual_size(evidence: Evidence, rows: float, usual_rows: float) -> pl
     return evidence.verdict(rule, "n", passed, None, reason=None if passed else reason, **facts)
 
 
-def hold_to_age(evidence: Evidence, times: pl.Series, span: Span, text: str) -> pl.DataFrame:
-    """`times` are those of the model's scored rows. The verdict's numbers are days."""
+def hold_to_age(
+    evidence: Evidence, times: pl.Series, span: Span, text: str, zone: str | None
+) -> pl.DataFrame:
+    """`times` are those scored, in `zone` or else UTC. The verdict's numbers are days."""
     require_dates(times, "--max-age")
-    now = pl.Series([datetime.now(UTC).replace(tzinfo=None)])
+    now = pl.Series([datetime.now(ZoneInfo(zone) if zone else UTC).replace(tzinfo=None)])
     limit = (now - span.back(now, Span(1, "us"))).dt.total_microseconds().item() / DAY
     ages = (now - times).dt.total_microseconds() / DAY
     # A time far in the future is a typo, and would keep the data fresh for years.

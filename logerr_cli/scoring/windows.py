@@ -14,7 +14,7 @@ from logerr_cli.scoring.summaries import Sums
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.figures import WINDOW
 from logerr_cli.spec.labels import per_distinct
-from logerr_cli.spec.spans import Span, require_dates
+from logerr_cli.spec.spans import HOUR, Span, require_dates
 
 SERIES = "series"  # numbers a model and group
 
@@ -73,6 +73,9 @@ class Windows:
             complete = pl.Series(starts >= firsts)
             return Windows(steps, np.maximum(starts, firsts, out=starts), firsts, complete)
         require_dates(times, "A window that is a span of time")
+        # A day that a clock change made 23 hours long is a whole day too.
+        if span.is_whole_days and cadence.is_whole_days:
+            span = Span(span.size - HOUR, "us")
         if len(edges) == 1:  # its times are distinct and sorted already
             before = span.back(times, cadence)
             starts = np.searchsorted(times.to_physical(), before.to_physical(), "right")

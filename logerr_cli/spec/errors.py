@@ -29,9 +29,17 @@ class DataError(LogerrError, ValueError):
     exit_code = 3
 
 
+class TotalsSuspected(Exception):
+    """A large file ends in what may be a total, so the run starts over with a search for them."""
+
+
 def redact(text: str) -> str:
-    """Drop the user, password and query of every URL: any of them may be a credential."""
-    return re.sub(r"://(?:\S*@)?([^\s?]*)(?:\?\S*[^\s:,.)])?", r"://\1", text)
+    """Drops the user, password and query of every URL: any of them may be a credential.
+
+    An `@` further on is part of the path, unless a colon before it shows a password with a slash.
+    """
+    user = r"(?:[^\s/]*@|[^\s/:]*:(?!\d+/)\S*@)?"
+    return re.sub(rf"://{user}([^\s?]*)(?:\?\S*[^\s:,.)])?", r"://\1", text)
 
 
 def quoted(value: object) -> str:

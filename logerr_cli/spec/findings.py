@@ -12,6 +12,8 @@ from logerr_cli.spec.labels import as_text, describe
 from logerr_cli.spec.rows import AT, SOURCE, place
 
 FAULT, FILTERED = "fault", "filtered"
+NOT_ROWS = "not_rows"  # lines such as footnotes; the column holds the file's name
+REMARK = "remark"  # a whole note: the subject is its message, and the column its code
 EXAMPLES = 3
 
 
@@ -24,6 +26,10 @@ class Finding:
     at: int = 0  # the first such row
     examples: tuple[str, ...] = ()  # values or keys
     hint: str = ""
+
+
+def remark(code: str, message: str) -> Finding:
+    return Finding(REMARK, 1, message, code)
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:

@@ -7,15 +7,29 @@ ACTUAL = ("actual", "actuals", "y", "y_true", "observed", "observation", "truth"
 FORECAST = ("forecast", "forecasts", "yhat", "y_hat", "y_pred", "predicted", "prediction", "pred")
 # Unlike actuals and forecasts, several of these may be present: the first listed wins.
 TIME = ("date", "ds", "timestamp", "datetime", "time", "target_end_date", "target_date", "period")
+LOOSE_TIME = ("day", "week", "month")  # only where the values are times, and not `Monday`
 CUTOFF = ("cutoff", "forecast_date", "reference_date", "origin_date")
+SNAPSHOT = ("snapshot", "snapshot_date")  # a cutoff, if it holds dates
+LEAD = ("lag", "horizon")  # how far ahead a row was forecast
+MODEL = ("model", "model_id", "model_name", ".model")
+SAMPLE = "sample_id"
+VERSION = ("as_of", "as_of_date", "asof", "vintage")  # of an actual
+# The one number column of a table whose rows or sheets say what they measure.
+VALUE = ("value", "qty", "quantity", "units", "volume", "amount", "menge", "wert")
+OUTPUT_TYPE = ("output_type", "type")
 QUANTILE = ("quantile", "quantile_level", "output_type_id")
 SERIES = "unique_id"
 
 FILE, FOLDER, MAGNITUDE, HORIZON = ":file", ":folder", ":magnitude", ":horizon"
+INDEX, SHEET = ":index", ":sheet"
 PERIODS = (":weekday", ":day", ":week", ":month", ":quarter", ":year")
+PERIOD_LENGTHS = dict(zip(PERIODS[1:], ("1d", "1w", "1mo", "1q", "1y"), strict=True))
+PERIOD_FORMATS = dict(
+    zip(PERIODS, ("%A", "%Y-%m-%d", "%G-W%V", "%Y-%m", "%Y-Q%q", "%Y"), strict=True)
+)
 DERIVED = (FILE, FOLDER, MAGNITUDE, HORIZON, *PERIODS)
 BANDS = ("below 0", "0", *(f"up to {10**power:,}" for power in range(16)), "larger")
-OUTPUT, STEP = "output", "step"
+OUTPUT, STEP, SERIES_GROUP = "output", "step", "series"
 BLANK = "(blank)"  # the model of rows that name none
 
 # Lower case. Missing in number and time columns only: NA is also a region.
@@ -25,12 +39,10 @@ MISSING = frozenset(
 
 # Not `01`, which is a key, nor an id too long for a float to tell from its neighbour.
 NUMBER = r"^[-+]?(?:(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
-NUMBER_OR_FAILURE = (
-    r"(?i)^(?:[-+]?[0-9]*[.,]?[0-9]+(?:e[-+]?[0-9]+)?|#.*[!?]|err(?:or)?\b.*|failed)$"
-)
 
 _INCIDENTAL = re.compile(
-    r"(.*-(lo|hi)-[\d.]+|.*_(lower|upper)|unnamed: \d+|__index_level_\d+__|index|)", re.DOTALL
+    r"(.*-(lo|hi)-[\d.]+|.*_(lower|upper)|unnamed: \d+|__index_level_\d+__|:?index|0\.\d+|)",
+    re.DOTALL,
 )
 
 
@@ -54,11 +66,18 @@ def conventional(known: Iterable[str], columns: Iterable[str]) -> list[str]:
     return [column for name in known for column, text in slugs.items() if text == name]
 
 
+def is_about_dates(column: str) -> bool:
+    """`time` and `period` are not, as they often count steps."""
+    return bool(
+        re.search(r"date|datum|^(ds|timestamp|month|week|day|cutoff|snapshot)$", slug(column))
+    )
+
+
 def is_unnamed(model: str) -> bool:
     """Rows that hold only actuals often say NA in the model column."""
     return model == BLANK or fold(model) in MISSING
 
 
 def is_incidental(column: str) -> bool:
-    """Prediction intervals and a data frame's index: neither a model nor a key."""
+    """Prediction intervals, quantiles and a data frame's index: neither a model nor a key."""
     return bool(_INCIDENTAL.fullmatch(fold(column)))

@@ -1,6 +1,7 @@
 """The query: everything that is decided before the rows are read. `--dry-run` prints it."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -47,8 +48,31 @@ class Condition:
 
 
 def _unquote(text: str) -> str:
-    text = text.strip()
+    text = unicodedata.normalize("NFKC", text).strip()  # as labels are
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How the forecasts find their actuals. Each pair is the forecasts' column and the truth's."""
+
+    keys: tuple[tuple[str, str], ...] = ()
+    times: tuple[str, str] | None = None  # where both files have dates, whether keys or not
+    period: str | None = None  # such as :month, by which those dates match
+    were_found: bool = False  # no option named the keys
+    unused: tuple[str, ...] = ()  # columns that both files have, and that are no keys
+
+    @property
+    def dated_key(self) -> tuple[str, ...]:
+        """`times`, if they are a key."""
+        return self.times if self.times in self.keys and self.times else ()
+
+    @property
+    def spelled(self) -> list[str]:
+        """The keys as --on would name them."""
+        keys = (pair for pair in self.keys if not (self.period and pair == self.times))
+        named = [ours if ours == theirs else f"{ours}={theirs}" for ours, theirs in keys]
+        return [*named, *filter(None, [self.period])]
 
 
 @dataclass(frozen=True)
@@ -63,7 +87,8 @@ class Columns:
     time: str | None
     cutoff: str | None
     weight: str | None
-    on: tuple[tuple[str, str], ...]  # the forecasts' column and the truth's
+    pairing: Pairing
+    apart: tuple[str, ...]  # tell two forecasts of one thing apart, so no sum goes across them
     not_models: tuple[str, ...]  # a backtest's columns that have no part
 
     @property
@@ -85,6 +110,10 @@ class Medians:
     chosen: Mapping[str, str]  # model -> a level, or a type such as `point`
     gaps: str  # a sentence, if some forecasts have no such row
 
+    @property
+    def has_samples(self) -> bool:
+        return "sample" in self.chosen.values()
+
 
 @dataclass(frozen=True)
 class Query:
@@ -98,11 +127,14 @@ class Query:
     # Both map internal names to the user's columns.
     row_ids: Mapping[str, str] = field(default_factory=dict)  # tell a row across models
     series: Mapping[str, str] = field(default_factory=dict)  # tell a series, for --naive
+    unique_ids: Fields = field(default_factory=dict)  # what no two rows of a model may share
     owes_every_date: bool = False  # truth rows count, also outside the dates forecast
     owed_by_each_model: bool = True  # a truth row counts against a model that alone lacks it
 
     # What only a look ahead can tell.
     medians: Medians | None = None
+    utc_keys: frozenset[str] = frozenset()  # the forecasts' key columns that pair as instants
+    utc_times: frozenset[str] = frozenset()  # time columns that are read in UTC, not as written
     horizon_step: Span | None = None
     last_actual: datetime | int | None = None  # --missing zero invents no actual after it
 
@@ -115,6 +147,10 @@ class Query:
         """About how many rows the models have together."""
         truth = self.inputs.truth.rows if self.inputs.truth else 0
         return max(self.inputs.data.rows, truth) * len(self.columns.forecasts)
+
+    @property
+    def sums_truth(self) -> bool:
+        return self.settings.sum_truth or self.columns.pairing.period is not None
 
     def reading(self, fields: Mapping[str, Field]) -> "Query":
         return replace(self, fields={**self.fields, **fields})

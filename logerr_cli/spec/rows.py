@@ -7,6 +7,7 @@ import polars as pl
 
 ACTUAL, FORECAST, REFERENCE, WEIGHT = "actual", "forecast", "reference", "weight"
 MODEL, TIME, CUTOFF = "model", "time", "cutoff"
+KNOWN_TIME = "known_time"  # the time, where it costs nothing to have though no command asks
 KEY = "key:"  # prefix of a group key
 CODE = "code:"  # prefix: a Categorical key's numbers, which are slow to get at within a batch
 

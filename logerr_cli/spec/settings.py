@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Protocol
 
+from logerr_cli.spec.errors import UsageError, quoted, suggest
 from logerr_cli.spec.options import Options, option
 
 
@@ -37,6 +38,8 @@ class Settings(Options):
     time: str | None = option(
         "text", "COL", "Column of dates, timestamps or step numbers.", short="-t")
     time_format: str | None = option("text", "FORMAT", "How times are spelled, such as %d/%m/%Y.")
+    time_zone: str | None = option(
+        "text", "NAME", "Zone of the times that are written without one, such as Europe/Berlin.")
     cutoff: str | None = option("text", "COL", "Column that says when the forecast was made.")
     weight: str | None = option("text", "COL", "Column of row weights.")
     offset: float = option("number", "C", "Added to both values before the log.", default=1.0)
@@ -50,14 +53,19 @@ class Settings(Options):
         "text", "", "What to do with a missing value.", default="skip",
         choices=("skip", "zero", "error"))
     na: Sequence[str] = option("texts", "TEXT", "One more spelling of a missing value. Repeatable.")
+    logged: str | None = option(
+        "text", "", "Those values are ln(x + offset).", choices=("actual", "forecast", "both"))
     where: Sequence[str] = option(
         "texts", "'COL OP VALUE'", "Keep matching rows: = != < <= > >= or 'in A,B'. Repeatable.")
     truth: Path | Frame | None = option("table", "FILE", "Take the actuals from this file.")
     on: Sequence[str] = option(
-        "texts", "KEY[=TRUTH_KEY]", "Pair rows with --truth on this key. Repeatable.")
+        "texts", "KEY[=TRUTH_KEY]", "Pair rows with --truth on this key, or add both sides up by "
+        ":day :week :month :quarter :year. Repeatable.")
+    sum_truth: bool = option("flag", "", "Add up truth rows that share a key, such as sales lines.")
+    truth_sheet: str | None = option("text", "NAME", "Worksheet that holds the actuals.")
     lookup: Path | Frame | None = option(
         "table", "FILE", "Attach this table on the columns it shares.")
-    wide: bool = option("flag", "", "With --truth: a row is a series, a column is a step.")
+    wide: bool = option("flag", "", "With --truth: a column for each step, or for each series.")
     sum_by: Sequence[str] = option(
         "texts", "COL", "Add up rows per key, then score the sums. Repeatable.")
     sheet: str | None = option("text", "NAME", "Worksheet to read, by name or number.")
@@ -66,9 +74,25 @@ class Settings(Options):
         "text", "", "Decimal mark, if not the one detected.", choices=(".", ","))
     encoding: str | None = option("text", "NAME", "Text encoding, if not the one detected.")
     header_row: int | None = option("count", "N", "Line of the header, counted from 1.")
+    fill_down: Sequence[str] = option(
+        "texts", "COL", "Blank labels in this column repeat the one above. Repeatable.")
+    keep_totals: bool = option("flag", "", "Score rows of totals and averages like any other.")
+    ignore_case: bool = option("flag", "", "Labels that differ only in letter case are one.")
+    keep_case: bool = option("flag", "", "Labels that differ only in letter case are two.")
     scheduler: str | None = option("text", "ADDRESS", "Run on this Dask cluster.")
     config: Path | None = option(
         "path", "FILE", "Options file. Default: the nearest logerr.toml or [tool.logerr].")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.ignore_case and self.keep_case:
+            raise UsageError("--ignore-case and --keep-case contradict each other.", "Keep one.")
+        if self.time_zone is not None:
+            from zoneinfo import available_timezones
+
+            if self.time_zone not in (zones := available_timezones()):
+                hint = suggest(self.time_zone, sorted(zones), "zones")
+                raise UsageError(f"There is no time zone {quoted(self.time_zone)}.", hint)
 
     @property
     def near_zero_threshold(self) -> float:
@@ -111,6 +135,9 @@ class _Reference(_Id):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ScoreSettings(Settings, _Top, _MinRows):
+    id: Sequence[str] = option(
+        "texts", "COL", "Refuse two rows of a model and cutoff with one id. Repeatable.",
+        shared=False)
     sort: str = option(
         "text", "FIGURE", "Order groups by this figure, worst first, or by 'key'.",
         default="error_share")

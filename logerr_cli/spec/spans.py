@@ -8,7 +8,8 @@ import polars as pl
 from logerr_cli.spec.errors import UsageError, quoted
 
 DAY = 86_400_000_000
-_MICROSECONDS = {"s": 10**6, "min": 60 * 10**6, "h": DAY // 24, "d": DAY, "w": 7 * DAY}
+HOUR = DAY // 24
+_MICROSECONDS = {"s": 10**6, "min": 60 * 10**6, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _MONTHS = {"mo": 1, "q": 3, "y": 12}
 _LONGEST = {"steps": 10**12, "us": 1000 * 366 * DAY, "mo": 12_000}
 
@@ -41,20 +42,28 @@ class Span:
             raise UsageError(f"{flag} needs a unit.", f"Write {text}d for days, or h, w or mo.")
         return Span.parse(text, flag)
 
+    @property
+    def is_whole_days(self) -> bool:
+        return self.unit == "us" and self.size % DAY == 0
+
     def back(self, times: pl.Series, step: "Span", by: int | pl.Series = 1) -> pl.Series:
-        """`times` moved back by so many spans, in data whose steps are `step` apart."""
+        """`times` moved back by so many spans. In monthly data, to the end of that month."""
         distance = (pl.Series([by]) if isinstance(by, int) else by) * -self.size
         if self.unit != "mo":
             return (times.to_physical() + distance).cast(times.dtype)
         moved = times.dt.offset_by(pl.lit(distance.cast(pl.String) + "mo"))
-        # In monthly data, a month before 28 February is 31 January.
-        return moved.dt.month_end() if step.unit == "mo" and _all_month_end(times) else moved
+        if step.unit != "mo":
+            return moved
+        return (moved.dt.truncate("1mo").dt.offset_by("1mo").to_physical() - 1).cast(times.dtype)
 
     def between(self, earlier: pl.Series, later: pl.Series) -> pl.Series:
         """How many spans, rounded up, lead from one time to the other."""
         if self.unit == "mo":
             return -((_month(earlier) - _month(later)) // self.size)
-        return -((earlier.to_physical() - later.to_physical()) // self.size)
+        distance = later.to_physical() - earlier.to_physical()
+        if self.is_whole_days:  # the day on which clocks go back is still one day
+            distance -= ((distance > DAY) & (distance % DAY == HOUR)).cast(pl.Int64) * HOUR
+        return -(-distance // self.size)
 
 
 def _month(times: pl.Series) -> pl.Series:
@@ -68,14 +77,19 @@ def cadence(times: pl.Series) -> Span:
     times = times.drop_nulls().unique().sort()
     if len(times) < 2:
         return Span(DAY if all_midnight(times) else 1, "us")
-    gap = int(times.to_physical().diff().to_numpy()[1:].min())
-    if gap >= 27 * DAY and (times.dt.day().n_unique() == 1 or _all_month_end(times)):
+    gaps = times.to_physical().diff().to_numpy()[1:]
+    gap = int(gaps.min())
+    if gap >= 25 * DAY and _is_monthly(times):
         return Span(int(_month(times).diff().to_numpy()[1:].min()), "mo")
+    if gap >= DAY - HOUR and set((gaps + HOUR) % DAY) <= {0, HOUR, 2 * HOUR}:  # clocks change
+        gap = (gap + HOUR) // DAY * DAY
     return Span(gap, "us")
 
 
-def _all_month_end(times: pl.Series) -> bool:
-    return (times.dt.month_end() == times).all()
+def _is_monthly(times: pl.Series) -> bool:
+    """The same day of each month, or its first or last working day."""
+    days = times.dt.day()
+    return days.n_unique() == 1 or (days <= 4).all() or (times.dt.days_in_month() - days <= 3).all()
 
 
 def all_midnight(times: pl.Series) -> bool:

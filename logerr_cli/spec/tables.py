@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Protocol
 
 import polars as pl
@@ -12,13 +13,14 @@ from logerr_cli.spec.errors import DataError, UsageError, listed, quoted, sugges
 from logerr_cli.spec.results import Note
 from logerr_cli.spec.rows import LINE_BITS
 
-# integer: stored as one. digits: text that so far holds only whole numbers.
-ColumnKind = Literal["integer", "digits", "number", "date", "text", "nested"]
-NUMERIC = ("integer", "digits", "number")
+# integer, float: stored as such. digits: text that so far holds only whole numbers.
+ColumnKind = Literal["integer", "float", "digits", "number", "date", "text", "nested"]
+NUMERIC = ("integer", "float", "digits", "number")
+FRACTIONAL = ("float", "number")
 
-# label: as stored, to be made text once the rows are summed. time: instants, or step numbers.
-# date: instants only. local: the date and time on the wall, whatever the zone.
-FieldKind = Literal["number", "integer", "text", "label", "time", "date", "local"]
+# label: as stored, to be made text once the rows are summed. key: text in which 4.0 is 4.
+# time: instants, or step numbers. date: instants only. local: the date and time on the wall.
+FieldKind = Literal["number", "integer", "text", "key", "label", "time", "date", "local"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Field:
     column: str
     kind: FieldKind
     optional: bool = False  # null, not an error, in a file that lacks it
+    in_utc: bool = False  # of a time; otherwise it is the one on the wall
 
 
 Fields = Mapping[str, Field]  # by internal name
@@ -39,6 +42,8 @@ class File(Protocol):
     unit: str  # line or row
     number: int  # among all the files of a run
     constants: dict[str, str | None]  # columns that its path holds
+    identity: str  # the same for one file under two names
+    sheet: str | None
 
     @property
     def is_empty(self) -> bool: ...
@@ -54,7 +59,7 @@ class File(Protocol):
 
 
 class Table(Protocol):
-    """One file or many, stacked. Planning uses only what the probe has seen, and never `scan`."""
+    """One file or many, stacked. Planning asks about its columns, and never calls `scan`."""
 
     @property
     def name(self) -> str: ...
@@ -71,26 +76,64 @@ class Table(Protocol):
 
     def kind(self, column: str) -> ColumnKind: ...
 
+    def sample(self, column: str) -> list[str]:
+        """The first values as text, with "" for an empty one."""
+
+    def labels(self, column: str, most: int) -> list[str] | None:
+        """All distinct values, which takes a look ahead. None if there are over `most`."""
+
     def lacking(self, column: str) -> list[int]:
         """The numbers of the files without this column."""
+
+    def has_zones(self, column: str) -> bool: ...
+
+    def decimal_mark(self, column: str) -> str: ...
 
     def parse_times(self, texts: Sequence[str], like: str | None = None) -> pl.Series:
         """Reads dates, the way that column `like` spells them."""
 
+    def parse_numbers(self, texts: Sequence[str], like: str) -> pl.Series:
+        """Reads numbers, the way that column `like` spells and stores them."""
+
+    def may_hold_totals(self) -> bool:
+        """Whether its first or last rows suggest totals."""
+
+    def watch_for_totals(self, is_on: bool) -> None:
+        """While on, a scan that ends in what may be a total raises TotalsSuspected."""
+
     def parts(self, rows: int) -> list[Part]:
         """Pieces of about this size that can be read on their own."""
 
-    def scan(self, fields: Fields, part: Part | None = None) -> pl.LazyFrame: ...
+    def scan(self, fields: Fields, part: Part | None = None, fill: bool = True) -> pl.LazyFrame:
+        """Without `fill`, --fill-down does not apply."""
 
 
 @dataclass(frozen=True)
 class Melt:
-    """How a table with a column per step becomes one with a row per step."""
+    """How a table with a column per step, or per series, becomes one with a row for each."""
 
-    value: str  # the new column that holds the cells
-    steps: Sequence[str]  # the table's own columns
-    labels: pl.Series  # what both inputs call those steps
-    times: pl.Series
+    name: str | None  # the new column that holds the labels; None if there is only one
+    labels: pl.Series
+    times: pl.Series  # dates, or else numbers that order the labels
+    values: Mapping[str, Sequence[str | None]]  # new column -> its source at each label
+    ignored: Sequence[str] = ()  # columns of values that are not read, and so are no keys either
+
+    @property
+    def sources(self) -> list[str]:
+        return [column for sources in self.values.values() for column in sources if column]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*filter(None, [self.name]), *self.values]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Which of a table's rows a view holds, where a column says what each row measures."""
+
+    column: str
+    labels: tuple[str, ...]
+    elsewhere: tuple[str, ...] = ()  # those that another view reads; the rest are filtered
 
 
 @dataclass(frozen=True)
@@ -99,33 +142,55 @@ class View:
 
     table: Table
     melt: Melt | None = None
+    measure: Measure | None = None
+    totals: Sequence[int] | None = None  # the AT of rows of totals, which are set aside
 
     @property
     def name(self) -> str:
         return self.table.name
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
-        if self.melt is None:
-            return self.table.columns
-        hidden = {*map(names.fold, self.melt.steps), names.STEP, self.melt.value}
-        kept = [column for column in self.table.columns if names.fold(column) not in hidden]
-        return [*kept, names.STEP, self.melt.value]
+        made = self.melt.columns if self.melt else []
+        hidden = [*made, *self.melt.sources, *self.melt.ignored] if self.melt else []
+        if self.measure and len(self.measure.labels) == 1:
+            hidden.append(self.measure.column)
+        folded = set(map(names.fold, hidden))
+        return [*(c for c in self.table.columns if names.fold(c) not in folded), *made]
+
+    @property
+    def rows_per_line(self) -> int:
+        return len(self.melt.labels) if self.melt else 1
 
     @property
     def rows(self) -> int:
-        return self.table.rows * (len(self.melt.steps) if self.melt else 1)
+        return self.table.rows * self.rows_per_line
 
     def is_made(self, column: str) -> bool:
-        return self.melt is not None and column in (names.STEP, self.melt.value)
+        return self.melt is not None and column in self.melt.columns
 
     def kind(self, column: str) -> ColumnKind:
-        if self.is_made(column):
-            return "text" if column == names.STEP else "number"
-        return self.table.kind(column)
+        if self.melt is None or not self.is_made(column):
+            return self.table.kind(column)
+        if column != self.melt.name:
+            return "number"
+        return "date" if self.melt.times.dtype == pl.Datetime else "text"
+
+    def sample(self, column: str) -> list[str]:
+        if self.melt is None or not self.is_made(column):
+            return self.table.sample(column)
+        return self.melt.labels.to_list() if column == self.melt.name else []
+
+    def has_zones(self, column: str) -> bool:
+        return not self.is_made(column) and self.table.has_zones(column)
 
     def lacking(self, column: str) -> list[int]:
         return [] if self.is_made(column) else self.table.lacking(column)
+
+    def is_incidental(self, column: str) -> bool:
+        """An index that holds labels or times is a column like any other."""
+        is_telling = column == names.INDEX and self.kind(column) in ("text", "date")
+        return names.is_incidental(column) and not is_telling
 
     def spelling(self, name: str) -> str | None:
         """The column that a name means, if there is one."""

@@ -328,7 +328,10 @@ HEAD = "item,actual,forecast\nA,10,12\nB,20,18\n"
         ("Big red garden chair,40 EUR,900 kr\n", 3),
         ("\nNote: a chair,$-,5\n", 3),
         ("(blank),NA,NA\n", 3),
-        ("Average,15,15\n", 3),
+        ("Average,15,15\n", 2),
+        ("Average,16,17\n", 3),
+        ("Total,30,30\nMedian,15,15\nMax,20,18\n", 2),
+        ("AB Total,30,30\nC,5,6\nC Total,5,6\nGrand Total,35,36\n", 3),
         ('"last\nline: of a label",1,2\n', 3),
     ],
 )
@@ -340,7 +343,8 @@ def test_what_follows_the_table(logerr, ending, rows):
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
-        ("AB Total,30,30\nC,5,6\nC Total,5,6\nGrand Total,35,36\n", "subtotals"),
+        ("A big red garden chair,ERROR,ERROR\n", "line 4"),
+        ("A big red gard", "line 4"),
         ('"C,1,2\nD,3,4\nTV 32",5,6\n', "stray quote"),
         ("A big red garden chair,#DIV/0!,#REF!\n", "not a number"),
     ],
@@ -396,5 +400,5 @@ def test_types_that_cannot_be_keys(logerr):
         "a.parquet"
     )
     assert logerr("score a.parquet").code == logerr("diagnose a.parquet").code == 0
-    for column in ("date", "tags"):
-        logerr(f"score a.parquet -b {column}").fails(3, f"column '{column}' holds")
+    assert "2026-02-01" in logerr("score a.parquet -b date").out
+    logerr("score a.parquet -b tags").fails(3, "column 'tags' holds")

@@ -1,0 +1,93 @@
+"""Headers that name steps: which columns those are, and how two tables' steps pair."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import pairwise
+
+import polars as pl
+
+from logerr_cli.spec import names
+from logerr_cli.spec.cells import SUMMARY_LABEL, looks_like_period, month_number
+from logerr_cli.spec.errors import DataError, listed, quoted
+from logerr_cli.spec.tables import Table
+
+# From the longest period to the shortest that sums of finer ones are labelled with.
+_LONG_PERIODS = (
+    r"(?i)^\s*(fy\s*\d+|\d{4})\s*$",
+    r"(?i)(?<![a-z])h[12]\b",
+    r"(?i)(?<![a-z])q[1-4]\b",
+)
+
+
+def without_sums(headers: Sequence[str]) -> list[str]:
+    """A Total column is no step, nor is a quarter or a year that stands among months."""
+
+    def length(header: str) -> int:
+        found = (
+            len(_LONG_PERIODS) - i for i, p in enumerate(_LONG_PERIODS) if re.search(p, header)
+        )
+        return next(found, 0)
+
+    plain = [header for header in headers if not re.search(SUMMARY_LABEL, header)]
+    shortest = min(map(length, filter(looks_like_period, plain)), default=None)
+    return [header for header in plain if shortest is None or length(header) <= shortest]
+
+
+def dates_of(table: Table, headers: Sequence[str]) -> pl.Series | None:
+    """None unless all are dates."""
+    dates = table.parse_times(headers)
+    if dates.has_nulls():
+        return None
+    require_distinct(table, headers, dates.to_list())
+    return dates
+
+
+def require_distinct(table: Table, headers: Sequence[str], periods: Sequence[Hashable]) -> None:
+    counts = Counter(periods)
+    if twice := [h for h, period in zip(headers, periods, strict=True) if counts[period] > 1]:
+        raise DataError(
+            f"{table.name} has several columns for one period: {listed(map(quoted, twice), 4)}.",
+            "Give each header its year, or choose the columns with -a and -f.",
+        )
+
+
+def require_names(table: Table, headers: Sequence[str]) -> None:
+    """Numbers name steps only if they count them. Otherwise the file's first row is data."""
+    if all(re.fullmatch(r"[-\d.,]+", h.strip()) and not looks_like_period(h) for h in headers):
+        numbers = sorted(int(header) for header in headers if header.strip().isdecimal())
+        are_counted = (
+            len(numbers) == len(headers) and len({b - a for a, b in pairwise(numbers)}) < 2
+        )
+        if not are_counted and dates_of(table, headers) is None:
+            problem = f"The header of {table.name} holds values, such as {listed(headers, 3)}."
+            raise DataError(problem, "Add a row of column names.")
+
+
+def in_order(headers: Sequence[str]) -> list[str]:
+    """`F10` comes after `F9`. Headers that differ in more than one number stay as they are."""
+    parts = [re.fullmatch(r"(\D*)(\d{1,18})(\D*)", names.fold(header)) for header in headers]
+    numbers = {h: int(found[2]) for h, found in zip(headers, parts, strict=True) if found}
+    is_uniform = len({(found[1], found[3]) for found in parts if found}) == 1
+    # Weeks may run on into the next year.
+    if all(parts) and is_uniform and period_of(headers[0]) is None:
+        return sorted(headers, key=numbers.__getitem__)
+    return list(headers)
+
+
+def period_of(header: str) -> tuple[str, int] | None:
+    """A period without its year, or a year, however it is spelled."""
+    text = names.fold(header).removesuffix(".")
+    if week := re.fullmatch(r"(?:w|wk|week|cw|kw) ?(\d\d?)", text):
+        return "week", int(week[1])
+    if re.fullmatch(r"(?:19|20)\d\d(?:\d\d)?", text):
+        return "numbered", int(text)
+    return ("month", month) if text.isalpha() and (month := month_number(text)) else None
+
+
+def times_of(table: Table, headers: Sequence[str]) -> pl.Series:
+    """Their dates, or else their places in order."""
+    if (dates := dates_of(table, headers)) is not None:
+        return dates
+    places = {header: place for place, header in enumerate(in_order(headers), 1)}
+    return pl.Series([places[header] for header in headers])

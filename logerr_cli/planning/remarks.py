@@ -1,0 +1,111 @@
+"""What a query says, or refuses, about the parts that its columns were given."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from logerr_cli.spec import names
+from logerr_cli.spec.errors import DataError, UsageError, listed, quoted
+from logerr_cli.spec.query import Query
+from logerr_cli.spec.results import Note
+from logerr_cli.spec.tables import View
+
+_LOGGED = r"(?i)(?<![a-z])(?:log|ln)(?:1p|ged)?(?![a-z])|^log(?=sales|y|pred|actual|forecast)"
+
+
+def refuse_doubts(query: Query) -> None:
+    columns, data, truth = query.columns, query.inputs.data, query.inputs.truth
+    pairing = columns.pairing
+    for name in query.settings.fill_down:
+        query.inputs.find(name)
+    if columns.model in (names.FILE, names.FOLDER):
+        for file in data.table.files:
+            if file.is_empty:
+                raise DataError(f"{file.name} has no rows.", "Leave it out, or write it again.")
+    if truth is None:
+        return
+    if data.measure == truth.measure and all(ours == theirs for ours, theirs in pairing.keys):
+        _refuse_same_cells(
+            data, _cells(data, columns.forecasts), truth, _cells(truth, columns.actuals)
+        )
+    if query.settings.sum_truth and pairing.were_found and pairing.times and not pairing.dated_key:
+        ours, theirs = pairing.times
+        raise DataError(
+            f"--sum-truth would add up all times of {truth.name}: {quoted(theirs)} is not a key.",
+            f"Add --on :month or the like, or name the keys, with --on '{ours}={theirs}' for exact "
+            "times.",
+        )
+    for ours, _ in pairing.keys if data.table is truth.table else ():
+        if _is_outline(query, data, ours):
+            problem = f"{data.name}, column {quoted(ours)} is blank below each label."
+            raise DataError(problem, f"Repeat the labels with --fill-down {quoted(ours)}.")
+
+
+def _cells(view: View, columns: tuple[str, ...]) -> set[str]:
+    return set(map(names.fold, view.melt.sources if view.melt else columns))
+
+
+def _refuse_same_cells(data: View, ours: set[str], truth: View, theirs: set[str]) -> None:
+    read = {(file.identity, file.sheet) for file in data.table.files}
+    for file in truth.table.files:
+        if (file.identity, file.sheet) in read and ours & theirs:
+            hint = "Name the actuals with -a, or another file with --truth."
+            if file.sheet:
+                hint = "Name the actuals' sheet with --truth-sheet, or leave out --truth."
+            raise UsageError(
+                f"The same cells of {file.name} would be both actuals and forecasts.", hint
+            )
+
+
+def _is_outline(query: Query, view: View, column: str) -> bool:
+    """Whether labels stand only in the first row of their block, as a pivot table has them."""
+    if names.matches(column, query.settings.fill_down) or not view.spelling(column):
+        return False
+    cells = [cell.strip() for cell in view.sample(column)]
+    is_repeated = any(above and above == cell for above, cell in pairwise(cells))
+    return (
+        len(cells) > 1 and bool(cells[0]) and 3 * cells.count("") >= len(cells) and not is_repeated
+    )
+
+
+def notes_on_columns(query: Query) -> Iterator[Note]:
+    columns, data = query.columns, query.inputs.data
+    if columns.not_models:
+        yield Note("not_models", f"Not taken as models: {listed(columns.not_models)}.")
+    if not columns.model and not query.conditions:
+        for name in names.conventional(names.MODEL, data.columns):
+            if name not in columns.by:
+                message = f"All values of '{name}' are pooled; --model {name} scores them apart."
+                yield Note("pooled_models", message)
+    if pairing := columns.pairing.spelled:
+        unused = columns.pairing.unused
+        others = f" Both also have {listed(unused)}, which did not pair them." if unused else ""
+        yield Note("paired_on", f"Paired on {listed(pairing)}.{others}")
+    if leads := [
+        c
+        for c in columns.apart
+        if columns.sum_by and c not in (columns.cutoff, *columns.sum_by, *columns.by)
+    ]:
+        yield Note("summed_apart", f"Each {listed(leads)} was added up apart.")
+    labels = [*columns.by, *columns.sum_by, *filter(None, [columns.model])]
+    labels += [*(ours for ours, _ in columns.pairing.keys), *(c.column for c in query.conditions)]
+    for column in dict.fromkeys(labels):
+        if any(_is_outline(query, view, column) for view in query.inputs.views):
+            yield Note(
+                "blank_labels",
+                f"{quoted(column)} is often blank. If a blank means the label above it, add "
+                f"--fill-down {quoted(column)}.",
+            )
+    if not query.settings.logged:
+        yield from _on_logs(query)
+
+
+def _on_logs(query: Query) -> Iterator[Note]:
+    actuals, forecasts = (
+        [column for column in own if re.search(_LOGGED, column)]
+        for own in (query.columns.actuals, query.columns.forecasts)
+    )
+    if actuals or forecasts:
+        which = "both" if actuals and forecasts else "actual" if actuals else "forecast"
+        message = f"If {listed([*actuals, *forecasts])} already hold logs, add --logged {which}"
+        yield Note("looks_logged", f"{message}: a second log makes errors look small.")

@@ -1,0 +1,226 @@
+"""Finds the rows that hold totals: by their labels first, and then by their sums."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from logerr_cli.reading.batches import detach
+from logerr_cli.scoring.kernel import Floats
+from logerr_cli.scoring.subtotals import Candidates, Grouping, amounts_of, find_totals
+from logerr_cli.spec import names
+from logerr_cli.spec.cells import SUMMARY_LABEL, given, looks_numeric, summary_kind
+from logerr_cli.spec.errors import counted, listed
+from logerr_cli.spec.labels import as_text, per_distinct
+from logerr_cli.spec.query import Query
+from logerr_cli.spec.rows import AT, LINE_BITS
+from logerr_cli.spec.tables import Field, Inputs, Table, View
+
+ALWAYS_SEARCHED = 1_100_000  # rows: all that a worksheet can hold
+_MOST_LABELS, _MOST_VALUES, _MOST_GROUPINGS = 20, 12, 20
+PATTERN, LABEL = "pattern", "label"
+
+
+@dataclass(frozen=True)
+class Search:
+    """The columns of a view that tell a total."""
+
+    view: View
+    labels: dict[str, Field]
+    words: list[str]  # the labels that are surely no amounts
+    filled: list[str]  # those that most rows have, so that a blank means something
+    values: dict[str, Field]
+
+    @staticmethod
+    def of(query: Query, view: View) -> "Search | None":
+        """None where no row can be a total. The top of a hierarchy is a series like any other."""
+        table, columns = view.table, query.columns
+        if query.settings.keep_totals or names.conventional([names.SERIES], table.columns):
+            return None
+        named = [
+            *(columns.forecasts if view is query.inputs.data else ()),
+            *(columns.actuals if view is (query.inputs.truth or query.inputs.data) else ()),
+        ]
+        values = view.melt.sources if view.melt else named
+        amounts = {*values, columns.weight}
+        others = [column for column in table.columns if column and column not in amounts]
+        labels = {
+            f"label:{number}": Field(column, "label", optional=True)
+            for number, column in enumerate(others[:_MOST_LABELS])
+            if _could_be_label(table, column)
+        }
+        words = [
+            n
+            for n, f in labels.items()
+            if table.kind(f.column) in ("text", "date") or f.column == table.columns[0]
+        ]
+        samples = {name: table.sample(labels[name].column) for name in words}
+        filled = [name for name, cells in samples.items() if 2 * cells.count("") <= len(cells)]
+        some = values[:: -(-len(values) // _MOST_VALUES)]
+        fields = {
+            f"value:{i}": Field(column, "number", optional=True) for i, column in enumerate(some)
+        }
+        return Search(view, labels, words, filled, fields) if labels else None
+
+    def batches(self, with_values: bool = True) -> Iterator[pl.DataFrame]:
+        rows = self.view.table.scan(self.labels | (self.values if with_values else {}), fill=False)
+        return (detach(batch)[0] for batch in rows.collect_batches())
+
+    def is_marked(self, batch: pl.DataFrame) -> bool:
+        """A quick test of whether `marks` could find anything."""
+        for name in self.labels:
+            column = batch[name]
+            if column.has_nulls() and name in self.words:
+                return True
+            if (
+                column.dtype == pl.String
+                and column.unique().str.strip_chars().str.contains(f"{SUMMARY_LABEL}|^$").any()
+            ):
+                return True
+        return False
+
+    def marks(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The rows that are labelled like a total, with the PATTERN of their labels.
+
+        It has a part for each label: `-` if blank, nothing if plain, or else its `summary_kind`.
+        """
+        measure = self.view.measure.column if self.view.measure else None
+        texts = batch.select(as_text(batch[name]) for name in self.labels)
+        is_unlabelled = (
+            pl.all_horizontal(pl.col(self.words).is_null()) if self.words else pl.lit(False)
+        )
+        parts, telling = [], []
+        for name, field in self.labels.items():
+            kind = (
+                pl.lit(per_distinct(texts[name], _summary_kinds))
+                if field.column != measure
+                else pl.lit("")
+            )
+            parts.append(pl.when(pl.col(name).is_null()).then(pl.lit("-")).otherwise(kind))
+            telling.append(pl.when(kind != "").then(name))
+        marks = texts.select(
+            pl.concat_str(parts, separator="|").alias(PATTERN),
+            pl.concat_str(telling, separator=" ", ignore_nulls=True).alias(LABEL),
+            is_unlabelled.alias("is_unlabelled"),
+            has_blank=pl.any_horizontal(pl.col(self.filled).is_null()) if self.filled else False,
+        )
+        rows = batch.with_columns(texts).hstack(marks)
+        return rows.filter((pl.col(LABEL) != "") | pl.col("is_unlabelled") | pl.col("has_blank"))
+
+    def amounts(self, rows: pl.DataFrame) -> Floats:
+        return amounts_of(rows.select(list(self.values)).to_numpy())
+
+
+def _could_be_label(table: Table, column: str) -> bool:
+    """A column of numbered items counts as one of numbers, though it holds the word Total."""
+    kind = table.kind(column)
+    if kind == "number":
+        return column == table.columns[0] or not all(
+            map(looks_numeric, given(table.sample(column)))
+        )
+    return kind == "integer" or (kind not in ("float", "nested") and bool(table.sample(column)))
+
+
+def _summary_kinds(labels: pl.Series) -> pl.Series:
+    found = labels.filter(labels.str.contains(SUMMARY_LABEL))
+    kinds = {label: summary_kind(label) for label in found}
+    return labels.replace_strict(kinds, default="", return_dtype=pl.String)
+
+
+def without_totals(query: Query) -> Query:
+    """A large file is searched only if its first or last rows suggest totals."""
+    inputs = query.inputs
+    for role, view in (("data", inputs.data), ("truth", inputs.truth)):
+        if view is None or (search := Search.of(query, view)) is None:
+            continue
+        if role == "truth" and view.table is inputs.data.table:
+            totals = query.inputs.data.totals
+        elif view.table.rows > ALWAYS_SEARCHED and not view.table.may_hold_totals():
+            view.table.watch_for_totals(True)
+            continue
+        else:
+            totals, doubtful = _search(search)
+            query = _noting(query, totals or [], doubtful)
+        changed = replace(view, totals=totals)
+        now = query.inputs
+        inputs_now = replace(now, data=changed) if role == "data" else replace(now, truth=changed)
+        query = replace(query, inputs=inputs_now)
+    return query
+
+
+def _search(search: Search) -> tuple[list[int] | None, list[int]]:
+    """The places of the totals, and of rows that are only labelled as one."""
+    if not any(map(search.is_marked, search.batches(with_values=False))):
+        return None, []
+    found = [search.marks(batch) for batch in search.batches() if search.is_marked(batch)]
+    if not (rows := pl.concat(found).sort(AT)).height:
+        return None, []
+    places = rows[AT].to_numpy()
+    starts = [file.number << LINE_BITS for file in search.view.table.files]
+    edges = np.sort(np.concatenate([places, starts, [max(starts) + (1 << LINE_BITS)]]))
+    between = np.zeros((len(edges), search.amounts(rows).shape[1]))
+    groupings = {
+        columns: Grouping.of(_hashes(rows, columns), patterns, between.shape[1])
+        for columns, patterns in _shared_labels(search, rows).items()
+    }
+    for batch in search.batches():
+        plain = batch.filter(pl.Series(~np.isin(batch[AT].to_numpy(), places)))
+        plain = plain.with_columns(as_text(plain[name]) for name in search.labels)
+        amounts = search.amounts(plain)
+        np.add.at(between, np.searchsorted(edges, plain[AT].to_numpy()), amounts)
+        for columns, grouping in groupings.items():
+            grouping.add(_hashes(plain, columns), amounts)
+    candidates = Candidates(
+        rows[PATTERN].to_numpy(),
+        rows[LABEL].to_numpy(),
+        rows["is_unlabelled"].to_numpy(),
+        search.amounts(rows),
+        np.searchsorted(edges, places),
+        between,
+        list(groupings.values()),
+    )
+    is_total = pl.Series(find_totals(candidates))
+    is_named = pl.col(PATTERN).str.contains("=") | (
+        pl.col(LABEL).is_unique() & pl.col(PATTERN).str.contains(">")
+    )
+    return rows.filter(is_total)[AT].to_list() or None, rows.filter(~is_total & is_named)[
+        AT
+    ].to_list()
+
+
+def _shared_labels(search: Search, rows: pl.DataFrame) -> dict[tuple[str, ...], set[str]]:
+    """The columns in which a total may agree with its rows, and the patterns that have them."""
+    found: dict[tuple[str, ...], set[str]] = {}
+    for pattern in rows[PATTERN].unique(maintain_order=True).head(_MOST_GROUPINGS):
+        plain = [
+            name for name, part in zip(search.labels, pattern.split("|"), strict=True) if not part
+        ]
+        for columns in (plain, [name for name in plain if name in search.words]):
+            if columns:
+                found.setdefault(tuple(columns), set()).add(pattern)
+    return found
+
+
+def _hashes(rows: pl.DataFrame, columns: tuple[str, ...]) -> pl.Series:
+    return rows.select(pl.col(AT) // (1 << LINE_BITS), *columns).hash_rows()
+
+
+def _noting(query: Query, totals: list[int], doubtful: list[int]) -> Query:
+    if totals:
+        message = (
+            f"Left out {counted(len(totals), 'row')} of totals: {lines_at(query.inputs, totals)}."
+        )
+        query = query.noting("total_row", f"{message} --keep-totals scores them.")
+    if doubtful:
+        message = "Scored like any other row, as the label says total but the sums do not"
+        query = query.noting("not_a_total", f"{message}: {lines_at(query.inputs, doubtful)}.")
+    return query
+
+
+def lines_at(inputs: Inputs, places: list[int], most: int = 12) -> str:
+    lines: dict[str, list[int]] = {}
+    for file, line in map(inputs.locate, places[:most]):
+        lines.setdefault(f"{file.name}, {file.unit}", []).append(line)
+    more = f" and {len(places) - most:,} more" if len(places) > most else ""
+    return "; ".join(f"{where} {listed(own)}" for where, own in lines.items()) + more

@@ -1,0 +1,118 @@
+"""What a cell's text looks like. These are rough tests; the parsers have the last word."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from logerr_cli.spec import names
+
+_CODES = "AUD|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HUF|INR|JPY|NOK|PLN|SEK|USD"
+CURRENCY = rf"(?:[A-Z]{{1,2}}\$|[$¢-¥₠-₿]|{_CODES}|Fr\.|Rs\.?|kr\.?|zł|Kč)"
+_DRESS = rf"[-+−–()\s]{{0,3}}{CURRENCY}?[-+−–()\s]{{0,3}}"
+_NUMBER = rf"{_DRESS}(?:[.,]?\d[\d.,'’\s]{{0,40}}(?:[eE][-+]?\d+)?|(?i:inf(inity)?)){_DRESS}"
+UNCALCULATED = "=(formula)"  # stands for a workbook's formula that has no result
+FAILURE = r"(?i)^(?:#.*[!?]|err(?:or)?\b.*|failed|=\(formula\))$"  # in place of a number
+
+_YEAR = r"(?:19|20|21)\d\d"
+_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[./]\d\d?[./]\d\d"
+_PERIOD = (
+    rf"{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}"
+    rf"|{_YEAR}[- ]?(?:w\d\d?|q[1-4])|(?:q[1-4]|(?:[ck]?w|week) ?\d\d?)[- /.]?{_YEAR}"
+)
+_CLOCK = r"(?:[t, ]+\d\d?:.*)?"
+_WORD = r"([^\W\d_]{3,})\.?"
+_WITH_MONTH = (
+    rf"(?:\d\d?[-. ]*)?{_WORD}[-.,/ ]*(?:\d\d?,? )?{_YEAR}|{_YEAR}[-/ ]{_WORD}"
+    rf"|\d\d?[-. ]*{_WORD}[-. ]*\d\d|{_WORD}[-/' ]+\d\d"
+)
+_NUMBERED_PERIOD = r"(?:w|wk|week|cw|kw|m|month|p|period|q|fy) ?\d{1,4}(?:[-/ .]\d{2,4})?"
+_ENGLISH = "january february march april may june july august september october november december"
+_LOCALES = "de de_AT fr es it pt nl pl sv da nb fi cs sk hu ro tr ru uk el"
+
+# Generous, because such a row must also hold the sum or the mean.
+_TOTALS = (
+    r"(?:sub|grand)? ?-?tota+l(?:e|es|i|s|t)?|sous-total|sum(?:me?a|me)?|zwischensumme|gesamt\w*"
+    r"|insgesamt|(?:teil|gesamt)?ergebnis|results?|résultat|resultado|risultato|resultaat|razem"
+    r"|ogółem|celkem|yhteensä|i alt|összesen|toplam|итого|всего|σύνολο|合[计計]|小[计計]"
+)
+MEANS = r"average|avg|mean|mittel(?:wert)?|durchschnitt|moyenne|promedio|media|média|gemiddelde?"
+STATISTICS = "median|min|max|count"
+_ALL = "alle|all|tous|todos|tutti|overall"
+SUMMARY_LABEL = rf"(?i)\b(?:{_TOTALS}|{MEANS})\b|^\(?(?:{_ALL}|{STATISTICS})[:.)]?$"
+
+
+def summary_kind(label: str) -> str:
+    """For a SUMMARY_LABEL: `sum`, `mean` or `other`, after a sign for where the word stands.
+
+    `=` is for a label that has only such words, `>` for one that ends in one, and `<` for the rest.
+    """
+    text = label.lower().strip(" :.*()")
+    kind = (
+        "mean"
+        if re.search(rf"\b(?:{MEANS})\b", text)
+        else "other"
+        if re.fullmatch(STATISTICS, text)
+        else "sum"
+    )
+    if re.fullmatch(
+        rf"(?:(?:{_TOTALS}|{MEANS}|{STATISTICS}|{_ALL}|g[eé]n[eé]rale?|geral)\W*)+", text[:60]
+    ):
+        return f"={kind}"
+    return f">{kind}" if re.search(rf"\b(?:{_TOTALS}|{MEANS})$", text) else f"<{kind}"
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(re.fullmatch(_NUMBER, text.strip())) or text == UNCALCULATED
+
+
+def looks_dated(text: str, any_language: bool = False) -> bool:
+    """`Kettle 26` could be a month in some language, which is slow to find out."""
+    text = re.split(r"\s[-–]\s", text.strip().lower())[0]
+    if re.fullmatch(rf"(?:{_DAY}|{_PERIOD}){_CLOCK}", text):
+        return True
+    if not (found := re.fullmatch(rf"(?:{_WITH_MONTH}){_CLOCK}", text)):
+        return False
+    word = next(filter(None, found.groups()))
+    return month_number(word, any_language or bool(re.search(_YEAR, text))) is not None
+
+
+def looks_like_period(header: str) -> bool:
+    """Whether a column's name says when, as `Nov 2026`, `March`, `W05` and `202611` do."""
+    text = header.strip().lower()
+    return bool(
+        re.fullmatch(rf"{_NUMBERED_PERIOD}|{_YEAR}(?:\.?\d\d){{0,2}}", text)
+        or looks_dated(text, any_language=True)
+        or month_number(text.removesuffix("."))
+    )
+
+
+def month_number(word: str, any_language: bool = True) -> int | None:
+    """`word` is in lower case."""
+    for number, name in enumerate(_ENGLISH.split(), 1):
+        if word in (name, name[:3], name[:4]):
+            return number
+    return _month_names().get(word) if any_language and word.isalpha() else None
+
+
+@cache
+def _month_names() -> dict[str, int]:
+    """A word that means different months in different languages is left out."""
+    from babel.dates import get_month_names
+
+    meanings: dict[str, set[int]] = {}
+    for locale in _LOCALES.split():
+        for width in ("wide", "abbreviated"):
+            for context in ("format", "stand-alone"):
+                for number, name in get_month_names(width, context, locale).items():
+                    word = name.lower().removesuffix(".")
+                    # Spreadsheets also cut a name to its first three letters, or its consonants.
+                    for spelling in (word, word[:3], re.sub("[aeiouä]", "", word)[:3]):
+                        meanings.setdefault(spelling, set()).add(number)
+    known = {word: numbers.pop() for word, numbers in meanings.items() if len(numbers) == 1}
+    return {word: number for word, number in known.items() if len(word) > 2}
+
+
+def given(texts: Iterable[str], na: Iterable[str] = ()) -> list[str]:
+    """The texts that do not stand for a missing value."""
+    missing = names.MISSING.union(map(names.fold, na))
+    return [text for text in texts if names.fold(text) not in missing]

@@ -1,0 +1,122 @@
+import json
+import random
+import re
+import subprocess
+
+import polars as pl
+import pytest
+from conftest import COMMAND
+from oracle import assert_figures
+
+from logerr_cli.running import total_rows
+
+HEADER = "region,item,actual,forecast\n"
+NORTH, SOUTH = "N,a,10,12\nN,b,20,15\n", "S,c,5,9\nS,d,7,3\n"
+PAIRS = [(10, 12), (20, 15), (5, 9), (7, 3)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "lines"),
+    [
+        (f"Total,,42,39\n{NORTH}{SOUTH}", "2"),
+        (f"{NORTH}N Total,,30,27\n{SOUTH}S Total,,12,12\nGrand Total,,42,39\n", "4, 7, 8"),
+        (f"{NORTH}Total,,30,27\n{SOUTH}Total,,12,12\nTotal,,42,39\n", "4, 7, 8"),
+        (f",,42,39\nN,,30,27\n{NORTH}S,,12,12\n{SOUTH}", "2, 3, 6"),
+        (f"{NORTH}{SOUTH}S,Ergebnis,12,12\nN,Ergebnis,30,27\n", "6, 7"),
+        (f"{NORTH}{SOUTH}Total général,,43,38\nMoyenne,,11,10\n", "6, 7"),
+        (f"{NORTH}{SOUTH}All,,10.5,9.75\n", "6"),
+        (f"{NORTH}{SOUTH},,10.5,9.75\n", "6"),
+        (f"{NORTH}{SOUTH}Итого,,42,\n", "6"),
+    ],
+)
+def test_totals_are_left_out_and_named_in_any_format(logerr, rows, lines):
+    outcome = logerr("score a.csv --format json", a=HEADER + rows)
+    assert_figures(outcome.model["overall"], PAIRS)
+    assert f"a.csv, line {lines}." in outcome.notes["total_row"]
+    assert outcome.model["rows"]["filtered"] == lines.count(",") + 1
+    frame = pl.read_csv("a.csv")
+    for write in (frame.write_parquet, frame.write_ndjson, frame.write_ipc, frame.write_excel):
+        with open("copy", "wb") as file:
+            write(file)
+        assert_figures(logerr("score copy --format json").model["overall"], PAIRS)
+    assert logerr("score a.csv --keep-totals --format json").model["rows"]["filtered"] == 0
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "N,a,5,5\nN,b,5,5\n,,5,5\n",  # every row is the mean of equal ones
+        "N,a,0,0\nN,b,0,0\nN,Total care,0,0\n",
+        "N,a,1,2\nN,Total care,1,2\n",
+        "N,a,1,1\nN,b,1,2\nN,Total,2,3\n" + "".join(f"{r},a,9,9\n{r},Total,1,2\n" for r in "SEW"),
+    ],
+)
+def test_rows_that_only_look_like_totals_stay(logerr, rows):
+    assert logerr("score a.csv --format json", a=HEADER + rows).model["overall"]["n"] == rows.count(
+        "\n"
+    )
+
+
+def test_a_real_item_called_total_among_totals(logerr):
+    rows = f"{NORTH}N,Total care,1,2\nN,Total N,31,29\n{SOUTH}S,Total S,12,12\nTotal,,43,41\n"
+    outcome = logerr("score a.csv --format json", a=HEADER + rows)
+    assert_figures(outcome.model["overall"], [*PAIRS, (1, 2)])
+
+
+@pytest.mark.parametrize("write", ["write_csv", "write_parquet", "write_ndjson"])
+def test_a_large_file_is_searched_when_its_end_suggests_it(logerr, monkeypatch, write):
+    monkeypatch.setattr(total_rows, "ALWAYS_SEARCHED", 10)
+    rows = [*((f"item {n}", 1, 2) for n in range(300)), ("Total", 300, 600)]
+    getattr(pl.DataFrame(rows, ["item", "actual", "forecast"], orient="row"), write)("large")
+    assert logerr("score large --format json").model["rows"]["filtered"] == 1
+
+
+def test_totals_in_both_files_of_a_join(logerr):
+    files = {"a": "k,forecast\na,12\nb,15\nTotal,27\n", "t": "k,actual\nSumme,30\na,10\nb,20\n"}
+    outcome = logerr("check a.csv --truth t.csv --max-rmsle 1 --format json", **files)
+    assert outcome.code == 0
+    assert_figures(outcome.model["overall"], PAIRS[:2])
+
+
+def test_totals_in_a_stream():
+    def follow(rows):
+        command = [*COMMAND, "rolling", "-", "--follow", "-w", "9"]
+        return subprocess.run(command, input=HEADER + rows, capture_output=True, text=True)
+
+    done = follow(f"{NORTH}N,Result,30,27\n{SOUTH}S,Result,12,12\nOverall Result,,42,39\n")
+    assert_figures(json.loads(done.stdout.splitlines()[-1]), PAIRS, ["n", "rmsle"])
+    assert "line 4, 7, 8" in done.stderr
+    done = follow(f"Total,,30,27\n{NORTH}")
+    assert (done.returncode, "--keep-totals" in done.stderr) == (3, True)
+
+
+WORDS = (
+    "a",
+    "Total",
+    "Sum of all",
+    "Big red garden chair, 2 m",
+    "Note: see tab",
+    "*",
+    "",
+    "1) x",
+    "NA",
+)
+VALUES = ("1", "2", "3", "0", "", "NA", "-", "2.5")
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_no_line_is_set_aside_unreported(logerr, seed):
+    rng = random.Random(seed)
+    lines = [
+        f'"{rng.choice(WORDS)}",{rng.choice(VALUES)},{rng.choice(VALUES)}'
+        for _ in range(rng.randint(1, 12))
+    ]
+    outcome = logerr("score a.csv --format json", a="\n".join(["item,actual,forecast", *lines, ""]))
+    if outcome.code:
+        assert outcome.code == 3
+        assert "line" in outcome.err or "nothing to score" in outcome.err
+        return
+    said = " ".join(note["message"] for note in outcome.json["notes"])
+    aside = sum(map(int, re.findall(r"Set aside (\d+)", said))) + ("units on" in said)
+    assert outcome.model["rows"]["read"] + aside == sum(line != '"",,' for line in lines)
+    assert outcome.model["rows"]["filtered"] == sum(map(int, re.findall(r"Left out (\d+)", said)))
