@@ -8,6 +8,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 PIECE = 2_000_000
+WRITERS = {".xlsx": "write_excel", ".jsonl": "write_ndjson", ".arrow": "write_ipc"}
 
 
 def demand(start, rows, items, models=1):
@@ -81,6 +82,9 @@ SHAPES = {
     "forecasts": lambda rows: panel(rows).drop("actual"),
     "truth": lambda rows: shuffled(rows).drop("forecast"),
     "truth-in-order": lambda rows: panel(rows).drop("forecast"),
+    "monthly-plan": lambda rows: (
+        panel(rows).group_by("item", pl.col("date").dt.truncate("1mo")).agg(pl.sum("forecast"))
+    ),
     "wide-forecasts": lambda rows: wide(rows, "forecast"),
     "wide-truth": lambda rows: wide(rows, "actual"),
     "many-columns": lambda rows: wide(rows, "actual").with_columns(actual="d0", forecast="d1"),
@@ -100,6 +104,8 @@ def write(shape, rows, path):
             getattr(piece, "write_" + path.suffix[1:])(draft / f"{number}{path.suffix}")
     elif path.suffix == ".parquet":
         SHAPES[shape](rows).lazy().sink_parquet(draft)
+    elif path.suffix in WRITERS:
+        getattr(SHAPES[shape](rows).lazy().collect(), WRITERS[path.suffix])(draft)
     else:
         frame = SHAPES.get(shape, panel)(rows).lazy()
         packing = "gzip" if path.suffix == ".gz" else "uncompressed"
@@ -107,6 +113,9 @@ def write(shape, rows, path):
         if shape == "bad-last-line":
             with draft.open("a") as file:
                 file.write("SKU-0000001,2026-01-01,7O,1\n")
+        if shape == "odd-ending":
+            with draft.open("a") as file:
+                file.writelines(f"Note {n}: see the other tab,,,\n" for n in range(rows))
     draft.rename(path)
 
 

@@ -45,6 +45,13 @@ def duckdb():
         left, right = (data(shape, 10 * M, suffix) for shape in ("forecasts", "truth"))
         ours, theirs = f"score {left} --truth {right}", f"{sql} join OUT {left} {right}"
         versus(f"`--truth` join, 10M rows each, {suffix}", ours, theirs)
+        for order, shape in (("date order", "truth-in-order"), ("shuffled", "truth")):
+            plan, sales = (data(name, 10 * M, suffix) for name in ("monthly-plan", shape))
+            ours, theirs = (
+                f"score {plan} --truth {sales} --on :month",
+                f"{sql} months OUT {plan} {sales}",
+            )
+            versus(f"`--on :month`, 10M sales lines, {suffix}, {order}", ours, theirs)
 
 
 def pandas():

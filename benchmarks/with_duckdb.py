@@ -48,6 +48,9 @@ ROLLING = """
             FROM ({rows}) GROUP BY ALL)
         WINDOW s AS (PARTITION BY item ORDER BY date), w AS (s {frame} PRECEDING))
 """
+MONTHS = """
+    (SELECT item, date_trunc('month', date) AS month, sum({0}) AS {0} FROM '{1}' GROUP BY ALL)
+"""
 WINDOWS = {
     "28": {"frame": "ROWS 27", "complete": "row_number() OVER s >= 28"},
     "28d": {"frame": "RANGE INTERVAL 27 DAYS", "complete": "date - first(date) OVER s >= 27"},
@@ -68,6 +71,9 @@ def main(job, output, path, argument=""):
         query = score(f"'{path}'", argument)
     elif job == "rolling":
         query = ROLLING.format(rows=ROWS.format(source=f"'{path}'"), **WINDOWS[argument])
+    elif job == "months":
+        plan, sales = MONTHS.format("forecast", path), MONTHS.format("actual", argument)
+        query = score(f"{plan} FULL JOIN {sales} USING (item, month)", "")
     else:
         for file in (path, argument):
             twice = f"SELECT 1 FROM '{file}' GROUP BY item, date HAVING count(*) > 1 LIMIT 1"

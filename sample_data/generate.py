@@ -49,6 +49,19 @@ def write(folder: Path) -> None:
     recent.select("date", "item", "region", "forecast").write_csv(folder / "plan.csv")
     sales = recent.filter(pl.col("actual") > 0).select("date", "item", "region", units="actual")
     sales.write_csv(folder / "sales.csv")
+    # Weekly sums as a planning system exports them: key figures as rows, and a total.
+    weeks = rows.group_by("item", week=pl.col("date").dt.truncate("1w"), maintain_order=True)
+    sums = weeks.agg(Actual=pl.sum("actual"), Forecast=pl.sum("forecast").round().cast(pl.Int64))
+    figures = sums.unpivot(index=["item", "week"], variable_name="key figure").pivot(
+        "week", index=["item", "key figure"]
+    )
+    totals = (
+        figures.drop("item")
+        .group_by("key figure", maintain_order=True)
+        .sum()
+        .with_columns(item=pl.lit("Total"))
+    )
+    pl.concat([figures, totals], how="diagonal").write_csv(folder / "key_figures.csv")
     categories = {"item": list(ITEMS), "category": [category for _, category in ITEMS.values()]}
     pl.DataFrame(categories).write_csv(folder / "items.csv")
 

@@ -1,1 +1,1 @@
-"""Decides how the input is to be read. It opens no file."""
+"""Decides how the input is to be read. It reads no rows itself."""

@@ -37,9 +37,10 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
         fields[s.WEIGHT] = Field(columns.weight, "number")
     if settings.missing == "zero" and columns.time:
         fields[FILL_TIME] = Field(columns.time, "time")
-    if columns.time and (
-        inputs.data.is_made(columns.time) or columns.time in columns.pairing.dated_key
-    ):
+    is_dated_step = (
+        columns.time and inputs.data.is_made(columns.time) and inputs.kind(columns.time) == "date"
+    )
+    if columns.time and (is_dated_step or columns.time in columns.pairing.dated_key):
         fields[s.KNOWN_TIME] = Field(columns.time, "time")
     query = Query(
         settings, inputs, columns, conditions, fields, inputs.notes, owes_every_date=every_date

@@ -165,7 +165,8 @@ class Routes:
             return wanted.kind != "number"
         if wanted.kind in ("label", "text", "key"):
             # A step keeps the name that its header has.
-            return not (self.data.view.is_made(column) and self.truth and self.truth.view.melt)
+            is_header = self.data.view.is_made(column) and self.truth and self.truth.view.melt
+            return not (is_header and key.kind == "date")
         is_time = key.kind == "date" and wanted.kind != "number"
         return (is_time or wanted.kind == key.kind) and wanted.in_utc == key.in_utc
 

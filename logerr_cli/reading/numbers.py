@@ -8,6 +8,8 @@ import polars as pl
 from logerr_cli.spec import names
 from logerr_cli.spec.cells import CURRENCY
 
+_PLAIN = "0123456789.,-"  # East Asian keyboards also type these at full width
+
 
 def is_missing(text: pl.Series, extra: Iterable[str]) -> pl.Series:
     markers = [*names.MISSING, *map(names.fold, extra)]
@@ -48,7 +50,8 @@ def _grouped(text: pl.Series, mark: str) -> pl.Series:
 def _undress(text: pl.Series) -> pl.Series:
     """Take off padding and currency, and settle on one minus sign and one group mark."""
     return (
-        text.str.replace_all("[−–]", "-")
+        text.str.replace_many([chr(ord(plain) + 0xFEE0) for plain in _PLAIN], [*_PLAIN])
+        .str.replace_all("[−–]", "-")
         .str.replace(rf"^\s*(?:{CURRENCY}\s*-|-\s*{CURRENCY})\s*$", "0")  # accountants' zero
         .str.replace(rf"^([-+(\s]*){CURRENCY}\s*", "${1}")
         .str.replace(rf"\s*{CURRENCY}([-)\s]*)$", "${1}")

@@ -242,8 +242,11 @@ def kind_of(name: str, sample: Sequence[str]) -> ColumnKind:
     """By majority, so that a typo is reported and does not hide its column."""
     if are_serial_dates(name, sample):
         return "date"
-    if sample and all(re.fullmatch(r"\s*-?\d+(\.0|e\+\d+)?\s*", text) for text in sample):
+    joined = "\0".join([*sample, ""])  # one match for all is quick on thousands of columns
+    if re.fullmatch(r"(?:\s*+-?\d++(?:\.0|e\+\d+)?\s*+\0)++", joined):
         return "digits"
+    if re.fullmatch(r"(?:-?\d++(?:\.\d{1,3}+|\.\d{5,}+)?\0)++", joined):  # but 03.2026 is a month
+        return "number"
     distinct, is_time = Counter(sample), names.slug(name) in names.TIME
     if 2 * sum(n for text, n in distinct.items() if looks_dated(text, is_time)) > len(sample):
         return "date"

@@ -1,19 +1,17 @@
-"""The grain of each side of a join: how far apart its times are, and which periods they cover."""
+"""The grain of each side of a join: how far apart its times are."""
 
 import re
-from collections.abc import Iterator
 from datetime import datetime
 
 import polars as pl
 
 from logerr_cli.spec import names
-from logerr_cli.spec.errors import DataError, listed, quoted
-from logerr_cli.spec.findings import Finding, remark
+from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.spans import DAY, HOUR, Span, all_midnight, cadence
 from logerr_cli.spec.tables import View
 
-_GRAINS = {
+GRAINS = {
     ":day": Span(DAY, "us"),
     ":week": Span(7 * DAY, "us"),
     ":month": Span(1, "mo"),
@@ -32,7 +30,7 @@ def _length(span: Span) -> float:
     return span.size * (30.4 * DAY if span.unit == "mo" else 1)
 
 
-def _is_finer(span: Span, other: Span) -> bool:
+def is_finer(span: Span, other: Span) -> bool:
     return _length(span) < 0.9 * _length(other)
 
 
@@ -44,7 +42,13 @@ def _moved(time: datetime, span: Span, by: int) -> datetime:
 def _spelled_grain(view: View, column: str) -> Span | None:
     first = next(filter(None, map(str.strip, view.sample(column))), "")
     found = [period for period, shape in _SPELLINGS.items() if re.fullmatch(shape, first)]
-    return _GRAINS.get(found[0] if found else f":{names.fold(column)}")
+    return GRAINS.get(found[0] if found else f":{names.fold(column)}")
+
+
+def grains_are_in_doubt(query: Query) -> bool:
+    """A user who names the date as a key means exact times, unless sums by period follow."""
+    is_wide = any(view.melt and view.melt.name for view in query.inputs.views)
+    return query.columns.pairing.were_found or is_wide or bool(GRAINS.keys() & query.columns.sum_by)
 
 
 def require_like_grains(query: Query, ours: pl.Series, theirs: pl.Series) -> None:
@@ -56,16 +60,15 @@ def require_like_grains(query: Query, ours: pl.Series, theirs: pl.Series) -> Non
     their_grain = cadence(theirs) if len(theirs) > 1 else _spelled_grain(truth, pairing.times[1])
     if ours.is_empty() or theirs.is_empty():
         return
-    sums = [_GRAINS[name] for name in query.columns.sum_by if name in _GRAINS]
-    # Named keys mean exact times, unless a sum by period shows that the user means that period.
+    sums = [GRAINS[name] for name in query.columns.sum_by if name in GRAINS]
     is_meant = not pairing.were_found and not (data.melt or truth.melt)
-    if is_meant and not (our_grain and any(not _is_finer(our_grain, period) for period in sums)):
+    if is_meant and not (our_grain and any(not is_finer(our_grain, period) for period in sums)):
         return
     if our_grain and _is_regular(ours, our_grain) and _has_finer_steps(theirs, ours, our_grain):
         raise _unlike(query, truth, data, our_grain)
     # A few actuals may be far apart by chance, so only a run of calendar periods counts.
-    is_regular = their_grain in _GRAINS.values() and all_midnight(theirs)
-    is_regular &= len(theirs) != 2 or their_grain == _GRAINS[":month"]
+    is_regular = their_grain in GRAINS.values() and all_midnight(theirs)
+    is_regular &= len(theirs) != 2 or their_grain == GRAINS[":month"]
     if their_grain and is_regular and _has_finer_steps(ours, theirs, their_grain):
         raise _unlike(query, data, truth, their_grain)
 
@@ -80,14 +83,14 @@ def _has_finer_steps(times: pl.Series, coarse: pl.Series, grain: Span) -> bool:
     near = times.filter(
         (times > _moved(coarse[0], grain, -1)) & (times < _moved(coarse[-1], grain, 1))
     )
-    return len(near) > 1 and _is_finer(cadence(near), grain)
+    return len(near) > 1 and is_finer(cadence(near), grain)
 
 
 def _unlike(query: Query, fine: View, coarse: View, grain: Span) -> DataError:
     exact = " ".join(
         f"--on {quoted(key) if ' ' in key else key}" for key in query.columns.pairing.spelled
     )
-    period = min(_GRAINS, key=lambda name: abs(_length(_GRAINS[name]) - _length(grain)))
+    period = min(GRAINS, key=lambda name: abs(_length(GRAINS[name]) - _length(grain)))
     hint = f"Add both up with --on {period}"
     if not (query.inputs.data.melt or (query.inputs.truth and query.inputs.truth.melt)):
         hint += (
@@ -100,35 +103,3 @@ def _unlike(query: Query, fine: View, coarse: View, grain: Span) -> DataError:
         "would be scored against one part of it.",
         f"{hint}.",
     )
-
-
-def on_partial_periods(
-    view: View,
-    period: str,
-    times: pl.Series,
-    extents: pl.DataFrame,
-    scored: tuple[datetime, datetime],
-) -> Iterator[Finding]:
-    """Names the periods, among those `scored`, in which a run of finer steps begins or ends.
-
-    `times` are the distinct ones of a side, and `extents` the first and last of each run.
-    """
-    length, whole = names.PERIOD_LENGTHS[period], _GRAINS[period]
-    if len(times := times.drop_nulls()) < 2 or not _is_finer(step := cadence(times), whole):
-        return
-    extents = (
-        extents.drop_nulls()
-        .unique()
-        .select(pl.all().dt.truncate("1mo") if step.unit == "mo" else pl.all())
-    )
-    firsts, lasts = (column.unique().sort() for column in extents)
-    found = []
-    for edges, word, by in ((firsts, "from", -1), (lasts, "up to", 1)):
-        starts = edges.dt.truncate(length)
-        is_inside = edges.dt.offset_by(f"{by * step.size}{step.unit}").dt.truncate(length) == starts
-        cut = edges.filter(is_inside & starts.is_between(*scored))
-        for name, edge in zip(cut.dt.to_string(names.PERIOD_FORMATS[period]), cut, strict=True):
-            found.append(f"{name} only {word} {str(edge).removesuffix(' 00:00:00')}")
-    if found:
-        message = f"{view.name} covers {listed(found, 4)}, so such a sum may be short."
-        yield remark("partial_period", f"{message} --where on the dates can leave it out.")

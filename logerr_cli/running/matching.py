@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-_ROW = "row"
+_OWN, _ROW = "own row", "row"
 
 
 def are_distinct(keys: pl.DataFrame) -> bool:
@@ -22,20 +22,20 @@ def repeats(keys: pl.DataFrame) -> pl.Series:
 def partners(keys: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
     """For each row, the one of `others` with the same keys, or null. `others` has no repeats."""
     rows = _join(keys.hash_rows().to_frame("hash"), others.hash_rows().to_frame("hash"))
-    if len(rows) == keys.height:
-        pairs = zip(keys, gather(others, rows), strict=True)
-        unpaired = rows.is_null() if rows.has_nulls() else False
-        if all((ours.eq_missing(theirs) | unpaired).all() for ours, theirs in pairs):
-            return rows
+    pairs = zip(keys, gather(others, rows), strict=True)
+    unpaired = rows.is_null() if rows.has_nulls() else False
+    if all((ours.eq_missing(theirs) | unpaired).all() for ours, theirs in pairs):
+        return rows
     return _join(keys, others)  # two keys have one hash
 
 
 def _join(keys: pl.DataFrame, others: pl.DataFrame) -> pl.Series:
-    numbered = others.lazy().with_row_index(_ROW)
-    joined = keys.lazy().join(
-        numbered, keys.columns, "left", nulls_equal=True, maintain_order="left"
-    )
-    return joined.select(_ROW).collect(engine="in-memory").to_series()
+    """Putting the pairs in order afterwards takes half the time of a join that keeps it."""
+    ours, theirs = keys.lazy().with_row_index(_OWN), others.lazy().with_row_index(_ROW)
+    pairs = ours.join(theirs, keys.columns, nulls_equal=True).select(_OWN, _ROW).collect()
+    rows = np.full(keys.height, -1)
+    rows[pairs[_OWN].to_numpy()] = pairs[_ROW].to_numpy()
+    return pl.Series(_ROW, rows).cast(pl.UInt32, strict=False)
 
 
 def without_partner(rows: pl.Series, count: int) -> pl.Series:

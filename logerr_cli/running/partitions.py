@@ -77,10 +77,11 @@ class Partitions:
         return pl.read_ipc(piece.read_bytes()) if isinstance(piece, Path) else piece
 
     def distinct(self, column: str) -> pl.Series:
-        values = (
-            self.load(number)[column].unique().shrink_to_fit() for number in [-1, *self.pieces]
+        pieces = (
+            pl.read_ipc(piece, columns=[column]) if isinstance(piece, Path) else piece
+            for piece in [self.load(-1), *self.pieces.values()]
         )
-        return pl.concat(values).unique()
+        return pl.concat(piece[column].unique().shrink_to_fit() for piece in pieces).unique()
 
     def scan(self) -> pl.LazyFrame:
         return load_in_parallel(lambda: (partial(self.load, n) for n in self.pieces), self.schema)

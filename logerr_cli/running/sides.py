@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from logerr_cli.planning.routes import APART, VERSION, Route
-from logerr_cli.reading.batches import without
+from logerr_cli.reading.batches import each_batch, without
+from logerr_cli.running import partitions
 from logerr_cli.running.matching import are_distinct, repeats
 from logerr_cli.spec.errors import quoted
 from logerr_cli.spec.findings import Finding, reject
@@ -74,7 +76,8 @@ class Forecasts(Side):
         if self.query.settings.missing == "zero":
             is_whole = values.count() > 0
         findings.append(Finding(ADDED_FORECASTS, rows.height))
-        sums = _summed(rows, FORECAST, [pl.when(is_whole).then(values.sum())])[rows.columns]
+        added = _summed(rows.lazy(), FORECAST, [pl.when(is_whole).then(values.sum())])
+        sums = added.select(rows.columns).sort(AT, *self.keys).collect(engine="in-memory")
         return self._refuse_split_sums(sums, identity, findings).drop(apart)
 
 
@@ -84,32 +87,36 @@ class Truth(Side):
             return self._count_once(rows, findings).drop(VERSION, strict=False)
         if VERSION in rows:
             rows = self._refuse_versions(rows, findings).drop(VERSION)
-        sums = self.add_up(rows, findings)
+        sums = rows
+        if _LINES not in rows:
+            added = _add_up_truth(self._without_blanks(rows, findings).lazy())
+            sums = added.sort(AT, *self.keys).collect(engine="in-memory")
         findings.append(Finding(ADDED_TRUTH, int(sums[_LINES].sum())))
         sums = sums.drop(_LINES, FIRST, LAST, strict=False)
         return self._refuse_split_sums(sums, list(self.keys), findings)
 
-    def add_up(self, rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
-        """Takes its own result again, so that each batch can be added up as it is read."""
-        values, lines = pl.col(f"^{ACTUAL}:.*$"), pl.sum(_LINES)
-        if _LINES not in rows:
-            rows, lines = self._without_blanks(rows, findings), pl.len().cast(pl.Int64)
-        merges = [pl.when(values.count() > 0).then(values.sum()), lines.alias(_LINES)]
-        if FIRST in rows:
-            merges += [pl.min(FIRST), pl.max(LAST if LAST in rows else FIRST).alias(LAST)]
-        return _summed(rows, ACTUAL, merges)
+    def added_up(self, rows: pl.LazyFrame) -> pl.DataFrame:
+        """The sums of all rows. One group_by would hold memory for each row of a shuffled file."""
+        checked = each_batch(rows, self._without_blanks)
+        sums = [_add_up_truth(checked.clear()).collect()]
+        for batch in checked.collect_batches(chunk_size=2 * partitions.ROWS):
+            sums.append(_add_up_truth(batch.lazy()).collect())
+            if sum(map(len, sums[1:])) > len(sums[0]) + 2 * partitions.ROWS:
+                sums = [_add_up_truth(pl.concat(sums).lazy()).collect()]
+        return _add_up_truth(pl.concat(sums).lazy()).sort(AT, *self.keys).collect()
 
     def _without_blanks(self, rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         """Counts the rows that add nothing, and keeps them out of the times that sums cover."""
         actuals = [name for name in rows.columns if name.startswith(f"{ACTUAL}:")]
-        if not any(rows[name].has_nulls() or rows[name].is_nan().any() for name in actuals):
+        if not any(np.isnan(rows[name].to_numpy()).any() for name in actuals):
             return rows
         rows = rows.with_columns(pl.col(actuals).fill_nan(None))
         is_blank = pl.any_horizontal(pl.col(actuals).is_null())
+        blanks = rows.filter(is_blank)
+        findings.append(Finding(BLANK_LINES, blanks.height, at=blanks[AT][0]))
         if self.query.settings.missing == "error":
             hint = "Fill it in, or choose --missing skip or --missing zero."
             rows = reject(rows, is_blank, findings, "the actual is missing", hint)
-        findings.append(Finding(BLANK_LINES, rows.select(is_blank.sum()).item()))
         return rows.with_columns(pl.when(~is_blank).then(FIRST)) if FIRST in rows else rows
 
     def _refuse_versions(self, rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
@@ -158,12 +165,23 @@ def _alike(rows: pl.DataFrame, again: pl.Series, keys: list[str]) -> pl.DataFram
     return rows.join(first[keys], keys, "semi", nulls_equal=True).sort(AT)
 
 
-def _summed(rows: pl.DataFrame, role: str, merges: list[pl.Expr]) -> pl.DataFrame:
+def _add_up_truth(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Adds up rows, or sums that it made before."""
+    values, columns = pl.col(f"^{ACTUAL}:.*$"), rows.collect_schema()
+    lines = pl.sum(_LINES) if _LINES in columns else pl.len().cast(pl.Int64).alias(_LINES)
+    merges = [pl.when(values.count() > 0).then(values.sum()), lines]
+    if FIRST in columns:
+        merges += [pl.min(FIRST), pl.max(LAST if LAST in columns else FIRST).alias(LAST)]
+    return _summed(rows, ACTUAL, merges)
+
+
+def _summed(rows: pl.LazyFrame, role: str, merges: list[pl.Expr]) -> pl.LazyFrame:
     """Rows stay apart by every column that is neither a value nor says where it came from."""
-    sources = [name for name in rows.columns if name.startswith(SOURCE)]
+    columns = rows.collect_schema().names()
+    sources = [name for name in columns if name.startswith(SOURCE)]
     merged = (AT, FIRST, LAST, _LINES, *sources)
-    apart = [name for name in rows.columns if not (name in merged or name.startswith(f"{role}:"))]
-    return rows.group_by(apart, maintain_order=True).agg(*merges, pl.col(AT, *sources).first())
+    apart = [name for name in columns if not (name in merged or name.startswith(f"{role}:"))]
+    return rows.group_by(apart).agg(*merges, pl.min(AT), *map(pl.first, sources))
 
 
 def _unpaired(query: Query) -> str:

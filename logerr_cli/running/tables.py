@@ -71,11 +71,12 @@ def _of_measure(
     measure: Measure, batch: pl.DataFrame, findings: list[Finding], counted_as: int
 ) -> pl.DataFrame:
     def is_among(wanted: Sequence[str]) -> pl.Series:
-        slugs = set(map(names.slug, wanted))
+        slugs = {names.slug(label).rstrip(".:") for label in wanted}
         return per_distinct(
             batch[_MEASURE],
             lambda labels: pl.Series(
-                [names.slug(x or "") in slugs for x in as_text(labels)], dtype=pl.Boolean
+                [names.slug(x or "").rstrip(".:") in slugs for x in as_text(labels)],
+                dtype=pl.Boolean,
             ),
         )
 

@@ -13,10 +13,11 @@ _NUMBER = rf"{_DRESS}(?:[.,]?\d[\d.,'’\s]{{0,40}}(?:[eE][-+]?\d+)?|(?i:inf(ini
 UNCALCULATED = "=(formula)"  # stands for a workbook's formula that has no result
 FAILURE = r"(?i)^(?:#.*[!?]|err(?:or)?\b.*|failed|=\(formula\))$"  # in place of a number
 
+SERIAL_DATE = r"[3-5]\d{4}"  # as a header: a spreadsheet's count of days, from 1982 to 2064
 _YEAR = r"(?:19|20|21)\d\d"
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[./]\d\d?[./]\d\d"
 _PERIOD = (
-    rf"{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}"
+    rf"{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}|(?:0[1-9]|1[0-2])\.{_YEAR}"
     rf"|{_YEAR}[- ]?(?:w\d\d?|q[1-4])|(?:q[1-4]|(?:[ck]?w|week) ?\d\d?)[- /.]?{_YEAR}"
 )
 _CLOCK = r"(?:[t, ]+\d\d?:.*)?"
@@ -80,7 +81,7 @@ def looks_like_period(header: str) -> bool:
     """Whether a column's name says when, as `Nov 2026`, `March`, `W05` and `202611` do."""
     text = header.strip().lower()
     return bool(
-        re.fullmatch(rf"{_NUMBERED_PERIOD}|{_YEAR}(?:\.?\d\d){{0,2}}", text)
+        re.fullmatch(rf"{_NUMBERED_PERIOD}|{_YEAR}(?:\.?\d\d){{0,2}}|{SERIAL_DATE}", text)
         or looks_dated(text, any_language=True)
         or month_number(text.removesuffix("."))
     )

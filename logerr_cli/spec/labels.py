@@ -27,8 +27,8 @@ def as_text(values: pl.Series) -> pl.Series:
     if values.dtype.is_numeric():
         return text
     label, size = pl.first(), pl.first().str.len_bytes()
-    # Asked in one call, as nearly all labels need nothing done.
-    is_plain = (size > 0) & (size == label.str.len_chars()) & ~label.str.contains(r"^\s|\s$")
+    # ASCII without outer spaces, asked in one call, as nearly all labels need nothing done.
+    is_plain = (size > 0) & (size == label.str.strip_chars().str.len_chars())
     if text.to_frame().select(is_plain.all()).item():
         return text
     return per_distinct(

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from datetime import date, timedelta
 from itertools import pairwise
 
 import polars as pl
 
 from logerr_cli.spec import names
-from logerr_cli.spec.cells import SUMMARY_LABEL, looks_like_period, month_number
+from logerr_cli.spec.cells import SERIAL_DATE, SUMMARY_LABEL, looks_like_period, month_number
 from logerr_cli.spec.errors import DataError, listed, quoted
 from logerr_cli.spec.tables import Table
 
@@ -36,7 +37,10 @@ def without_sums(headers: Sequence[str]) -> list[str]:
 
 def dates_of(table: Table, headers: Sequence[str]) -> pl.Series | None:
     """None unless all are dates."""
-    dates = table.parse_times(headers)
+    texts = headers
+    if all(re.fullmatch(SERIAL_DATE, header.strip()) for header in headers):
+        texts = [str(date(1899, 12, 30) + timedelta(int(header))) for header in headers]
+    dates = table.parse_times(texts)
     if dates.has_nulls():
         return None
     require_distinct(table, headers, dates.to_list())

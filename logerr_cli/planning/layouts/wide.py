@@ -64,22 +64,18 @@ def number_columns(view: View, settings: Settings) -> list[str]:
 
 def unread(view: View, cells: Sequence[str], settings: Settings) -> list[str]:
     """Other steps, and the numbers to the right of the cells. Numbered keys stand to the left."""
-    first, named = (
-        min(map(view.columns.index, cells)),
-        set(map(names.fold, named_by_options(settings))),
-    )
+    named, read = set(map(names.fold, named_by_options(settings))), set(cells)
+    first = next(place for place, column in enumerate(view.columns) if column in read)
     shapes = {re.sub(r"\d+", "0", cell) for cell in cells}
-    return [
-        column
-        for place, column in enumerate(view.columns)
-        if place
-        and names.fold(column) not in named
-        and (
-            re.sub(r"\d+", "0", column) in shapes
-            or looks_like_period(column)
-            or (place > first and view.kind(column) in NUMERIC)
-        )
-    ]
+
+    def holds_values(place: int, column: str) -> bool:
+        is_step = re.sub(r"\d+", "0", column) in shapes or looks_like_period(column)
+        return is_step or (place > first and view.kind(column) in NUMERIC)
+
+    others = (
+        (place, c) for place, c in enumerate(view.columns) if place and names.fold(c) not in named
+    )
+    return [column for place, column in others if holds_values(place, column)]
 
 
 def _steps(draft: Draft, role: Role) -> list[str]:
