@@ -6,7 +6,17 @@ from logerr_cli.spec.errors import DataError, LogerrError, UsageError
 from logerr_cli.spec.version import __version__
 
 if TYPE_CHECKING:
-    from logerr_cli.api import check, compare, diagnose, explain, report, rolling, score
+    from logerr_cli.api import (
+        changes,
+        check,
+        compare,
+        diagnose,
+        explain,
+        history,
+        report,
+        rolling,
+        score,
+    )
     from logerr_cli.scoring.arrays import RollingMsle, msle, rmsle
 
 __all__ = [
@@ -15,10 +25,12 @@ __all__ = [
     "RollingMsle",
     "UsageError",
     "__version__",
+    "changes",
     "check",
     "compare",
     "diagnose",
     "explain",
+    "history",
     "msle",
     "report",
     "rmsle",

@@ -10,7 +10,7 @@ import polars as pl
 from logerr_cli.commands.dispatch import execute
 from logerr_cli.commands.explain import explain_miss
 from logerr_cli.rendering import markup, records, terminal
-from logerr_cli.rendering.report import to_page
+from logerr_cli.rendering.report.html import to_page
 from logerr_cli.spec import results, settings
 from logerr_cli.spec.config import read_config
 from logerr_cli.spec.errors import UsageError, quoted, suggest
@@ -32,6 +32,20 @@ class Displayable:
         """What `--format csv` writes: one tidy table."""
         return records.to_polars(self)
 
+    def to_pandas(self: Any) -> Any:
+        """The same table as a pandas frame."""
+        return records.to_polars(self).to_pandas()
+
+    def to_metrics(self: Any) -> dict[str, float]:
+        """What `--format metrics` writes: flat numbers for a tracker."""
+        return records.to_metrics(self)
+
+    def to_xlsx(self: Any) -> bytes:
+        """What `--format xlsx` writes."""
+        from logerr_cli.rendering.workbooks import to_workbook
+
+        return to_workbook(self)
+
     def __repr__(self: Any) -> str:
         return terminal.to_text(self, width=100)
 
@@ -43,6 +57,15 @@ class ScoreResult(Displayable, results.ScoreResult): ...
 
 
 class RollingResult(Displayable, results.RollingResult): ...
+
+
+class ChangesResult(Displayable, results.ChangesResult): ...
+
+
+class HistoryResult(Displayable, results.HistoryResult):
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(**fields)
+        next(iter(self.steps))  # stores them all, as the files may not last as long as the result
 
 
 class CompareResult(Displayable, results.CompareResult): ...
@@ -86,6 +109,8 @@ def _command(
 
 score = _command("score", settings.ScoreSettings, ScoreResult, "Score overall and per group.")
 rolling = _command("rolling", settings.RollingSettings, RollingResult, "Score rolling windows.")
+changes = _command("changes", settings.ChangesSettings, ChangesResult, "Say what changed.")
+history = _command("history", settings.HistorySettings, HistoryResult, "Add up each step.")
 compare = _command("compare", settings.CompareSettings, CompareResult, "Rank models.")
 check = _command("check", settings.CheckSettings, CheckResult, "Hold scores to rules.")
 diagnose = _command("diagnose", settings.DiagnoseSettings, DiagnoseResult, "Locate the error.")

@@ -4,6 +4,7 @@ import inspect
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from logerr_cli.cli.completion import completer
 from logerr_cli.spec.errors import UsageError
@@ -33,6 +34,16 @@ _HELP = {
         "rolling forecasts.parquet --window 28 --by item -o windows.parquet",
         "rolling live.csv --window 100 --follow",
     ),
+    "changes": (
+        "What changed, and who caused it?",
+        "changes forecasts.csv --window 28d --by item",
+        "changes forecasts.csv --window 7d --by item --end worst --metric wape",
+    ),
+    "history": (
+        "What happened? Actuals and forecasts over time.",
+        "history forecasts.csv --where item=milk",
+        "history forecasts.csv --by item",
+    ),
     "compare": (
         "Which model is better, and is that more than noise?",
         "compare forecasts.csv -f current -f candidate --by region",
@@ -50,14 +61,50 @@ _HELP = {
         "diagnose forecasts.csv --by item",
     ),
     "report": (
-        "All of it on one HTML page, to send to someone.",
+        "All of it on one page to explore, or in a workbook.",
         "report forecasts.csv --by item -o report.html",
+        "report forecasts.csv --by region --by item -o review.xlsx",
     ),
     "explain": ("What does one miss cost, and why?", "explain 100 90", "explain 1 2 --offset 0.5"),
 }
 _TYPES: dict[str, Any] = {"texts": list[str], "number": float, "count": int, "flag": bool}
 _CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
-_FILES = "CSV, Parquet or xlsx files, folders, globs or URLs; - for standard input."
+_FILES = "CSV, Parquet, workbook or other data files, folders, globs or URLs; - for standard input."
+
+
+# The options that every command shares, by heading. The command's own come first.
+SECTIONS = {
+    "Output": ("output", "format", "dry_run"),
+    "Columns": ("actual", "forecast", "model", "time", "cutoff", "weight"),
+    "Choosing and adding up rows": ("where", "sum_by"),
+    "A second file": ("truth", "on", "sum_truth", "truth_sheet", "wide", "lookup"),
+    "Values": ("offset", "near_zero", "negative", "negative_actual", "missing", "na", "logged"),
+    "Reading": (
+        *("sheet", "header_row", "separator", "decimal", "encoding", "time_format", "time_zone"),
+        *("fill_down", "keep_totals", "ignore_case", "keep_case"),
+    ),
+    "Running": ("config", "scheduler"),
+}
+
+
+class _Command(TyperCommand):
+    """Help with headings. Typer has those only in its boxed help, which is slow and cramped."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        heading_of = {name: heading for heading, names in SECTIONS.items() for name in names}
+        sections: dict[str, list[tuple[str, str]]] = {
+            h: [] for h in ("Arguments", "Options", *SECTIONS)
+        }
+        for parameter in self.get_params(ctx):
+            heading = heading_of.get(str(parameter.name), "Options")
+            if record := parameter.get_help_record(ctx):
+                sections[
+                    "Arguments" if parameter.param_type_name == "argument" else heading
+                ].append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records, col_max=24)
 
 
 def _help(command: str) -> str:
@@ -115,9 +162,9 @@ def _register(app: typer.Typer, name: str) -> None:
     vars(command)["__signature__"] = signature
     command.__annotations__ = {p.name: p.annotation for p in signature.parameters.values()}
     settings = _CONTEXT | numbers
-    app.command(name, context_settings=settings, help=_help(name), short_help=_HELP[name][0])(
-        command
-    )
+    app.command(
+        name, cls=_Command, context_settings=settings, help=_help(name), short_help=_HELP[name][0]
+    )(command)
 
 
 def _arguments(name: str) -> dict[str, tuple[Any, str, str]]:
@@ -139,7 +186,11 @@ def options_of(name: str) -> dict[str, Option]:
         }
     settings, output = COMMANDS[name]
     own = {key: value for key, value in settings.declared().items() if key not in common}
-    return own | output.declared() | common
+    order = [name for names in SECTIONS.values() for name in names]
+    every = own | output.declared() | common
+    return dict(
+        sorted(every.items(), key=lambda item: order.index(item[0]) if item[0] in order else -1)
+    )
 
 
 def dispatch(arguments: list[str]) -> int:

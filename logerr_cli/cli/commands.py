@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from logerr_cli.cli import streams
@@ -27,8 +28,9 @@ def run(name: str, flags: dict[str, Any]) -> int:
     )
     if destination.dry_run:
         return _dry_run(files, settings, destination, is_gate)
-    if not isinstance(destination, declared.Output):
-        return _report(files, settings, destination.output)
+    if isinstance(destination, declared.ReportOutput):
+        return _report(files, settings, destination)
+    assert isinstance(destination, declared.Output)
     if isinstance(settings, declared.RollingSettings) and getattr(destination, "follow", False):
         from logerr_cli.cli.follow import print_arrivals
 
@@ -88,20 +90,32 @@ def _dry_run(
     return 0
 
 
-def _report(files: list[str], settings: declared.Settings, path: str | None) -> int:
-    from logerr_cli.rendering.report import require_libraries, to_page
-
-    if path is None:
-        raise UsageError("The report needs a file to go to.", "Add -o report.html.")
-    require_libraries()
+def _report(files: list[str], settings: declared.Settings, output: declared.ReportOutput) -> int:
+    if (path := output.output) is None:
+        raise UsageError(
+            "The report needs a file to go to.", "Add -o report.html or -o review.xlsx."
+        )
+    is_workbook = output.format == "xlsx" or (not output.format and path.lower().endswith(".xlsx"))
+    render = _renderer(is_workbook)
     with progress_bar():
         report = execute(files, settings)
         assert isinstance(report, results.Report)
-        page = to_page(report)
+        content = render(report)
     with streams.writing(path) as file:
-        file.write(page.encode())
-    streams.tell(*(n.message for n in report.notes if n.code == "detected"), f"Wrote {path}.")
+        file.write(content)
+    streams.tell(*(note.message for note in report.notes), f"Wrote {path}.")
     return 0
+
+
+def _renderer(is_workbook: bool) -> Callable[[results.Report], bytes]:
+    if is_workbook:
+        from logerr_cli.rendering.workbooks import to_workbook
+
+        return to_workbook
+    from logerr_cli.rendering.report.html import start_bundling, to_page
+
+    start_bundling()
+    return lambda report: to_page(report).encode()
 
 
 def _for_ci(result: results.GateResult, output: declared.CheckOutput, style: str) -> None:

@@ -7,12 +7,13 @@ from rich.live import Live
 from rich.text import Text
 
 from logerr_cli.cli import streams
-from logerr_cli.cli.output import is_terminal, screen
+from logerr_cli.cli.output import is_terminal, place_of, screen
 from logerr_cli.commands.follow import follow
 from logerr_cli.rendering import records, tabular, terminal
+from logerr_cli.rendering.views.frame import SCREENFUL
 from logerr_cli.rendering.views.rolling import live_table
-from logerr_cli.rendering.views.score import SCREENFUL
 from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.figures import METRICS, Metric
 from logerr_cli.spec.rows import KEY, MODEL
 from logerr_cli.spec.settings import Output, RollingSettings
 
@@ -31,7 +32,7 @@ def print_arrivals(files: list[str], settings: RollingSettings, output: Output) 
         streams.tell(f"Options came from {settings.config}.")
     try:
         if style == "table":
-            _show(follower, settings.top or SCREENFUL)
+            _show(follower, settings.top or SCREENFUL, METRICS[settings.metric])
         else:
             _print(follower, style)
     except KeyboardInterrupt:  # the usual way to stop following a file
@@ -46,11 +47,11 @@ def _print(arrivals: Iterable[pl.DataFrame], style: str) -> None:
             if style == "json":
                 file.write(records.json_lines(records.nested(windows)))
             else:
-                tabular.write_csv(records.flat(windows), file, number == 0, is_terminal())
+                tabular.write_csv(records.flat(windows), file, number == 0, place_of(None))
             file.flush()
 
 
-def _show(arrivals: Iterable[pl.DataFrame], most: int) -> None:
+def _show(arrivals: Iterable[pl.DataFrame], most: int, metric: Metric) -> None:
     """The latest windows of one series, or the latest of each."""
     shown = None
     with Live(auto_refresh=False) as live:
@@ -67,4 +68,6 @@ def _show(arrivals: Iterable[pl.DataFrame], most: int) -> None:
                 shown = shown.unique(
                     shown.columns[len(labels)], keep="last", maintain_order=True
                 ).tail(most)
-            live.update(Text.from_ansi(terminal.draw([live_table(shown)], *screen())), refresh=True)
+            live.update(
+                Text.from_ansi(terminal.draw([live_table(shown, metric)], *screen())), refresh=True
+            )

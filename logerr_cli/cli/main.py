@@ -69,7 +69,7 @@ def run(arguments: list[str] | None = None, interruptions: list[int] | None = No
 
 
 def _report(error: BaseException) -> int:
-    from logerr_cli.cli.streams import complain
+    from logerr_cli.cli.streams import complain, is_closed_pipe
 
     match error:
         case LogerrError():
@@ -82,7 +82,7 @@ def _report(error: BaseException) -> int:
             complain(str(error), "Check permissions and free space, in TMPDIR too.")
             return 2
         case SystemExit():  # Typer, after shell completion or help into a closed pipe
-            return 0 if not error.code or isinstance(error.__context__, BrokenPipeError) else 2
+            return 0 if not error.code or is_closed_pipe(error.__context__) else 2
     if os.environ.get("LOGERR_DEBUG"):
         sys.excepthook(type(error), error, error.__traceback__)
     hint = "Please report it, with the output of the same command under LOGERR_DEBUG=1."

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import IO
+from typing import IO, Literal
 
 from logerr_cli.cli import streams
 from logerr_cli.commands.inputs import local_files
@@ -16,6 +16,7 @@ _EXTENSIONS = {
     ".csv": "csv",
     ".md": "markdown",
     ".parquet": "parquet",
+    ".xlsx": "xlsx",
     ".txt": "table",
 }
 _EXTENSIONS |= {".markdown": "markdown", ".pq": "parquet", ".jsonl": "json"}
@@ -34,8 +35,8 @@ def choose_format(output: Output) -> str:
     if style is None:
         hint = f"Add --format, or use one of {listed(_EXTENSIONS)}."
         raise UsageError(f"The extension of {path} does not name a format.", hint)
-    if style == "parquet" and not path and is_terminal():
-        raise UsageError("Parquet is not for a terminal.", "Add -o FILE.parquet.")
+    if style in ("parquet", "xlsx") and not path and is_terminal():
+        raise UsageError(f"The format {style} is not for a terminal.", f"Add -o FILE.{style}.")
     return style
 
 
@@ -64,13 +65,23 @@ def is_terminal() -> bool:
     return sys.stdout.isatty()
 
 
+def place_of(path: str | None) -> Literal["terminal", "stream", "file"]:
+    if path is None:
+        return "terminal" if is_terminal() else "stream"
+    return "file" if streams.open_descriptor(path) is None else "stream"
+
+
 def screen() -> tuple[int, bool]:
     """The width of standard output, and whether it takes colour."""
     from rich.console import Console
 
     console = Console()
     width = console.width if is_terminal() or "COLUMNS" in os.environ else 80
-    return max(width, 20), console.color_system is not None and not console.no_color
+    # An old Windows console would print the escape codes.
+    has_colour = console.color_system is not None and not (
+        console.no_color or console.legacy_windows
+    )
+    return max(width, 20), has_colour
 
 
 def emit(
@@ -85,7 +96,7 @@ def emit(
         before_printing()
     with streams.writing(path) as file:
         if drawn is None:
-            _write(result, style, file, not path and is_terminal())
+            _write(result, style, file, path)
         else:
             file.write(drawn)
     before_printing()
@@ -103,31 +114,37 @@ def _draw(result: results.Result, style: str, to_screen: bool) -> bytes:
     return terminal.to_text(result, _FILE_WIDTH).encode()
 
 
-def _write(result: results.Result, style: str, file: IO[bytes], to_terminal: bool) -> None:
+def _write(result: results.Result, style: str, file: IO[bytes], path: str | None) -> None:
     from logerr_cli.rendering import records, tabular
 
     if style == "json":
         file.writelines(records.json_bytes(result))
+    elif style == "metrics":
+        file.write(records.metrics_bytes(result))
+    elif style == "xlsx":
+        from logerr_cli.rendering.workbooks import to_workbook
+
+        file.write(to_workbook(result))
     elif style == "csv":
         for number, frame in enumerate(records.tidy(result)):
-            tabular.write_csv(frame, file, number == 0, to_terminal)
+            tabular.write_csv(frame, file, number == 0, place_of(path))
     else:
         tabular.write_parquet(records.tidy(result), file)
 
 
 def _asides(result: results.ScoreResult, style: str) -> list[str]:
     """What the format has no room for."""
-    if style in ("csv", "parquet"):
-        from logerr_cli.rendering.views.score import row_counts
+    if style in ("csv", "parquet", "metrics", "xlsx"):
+        from logerr_cli.rendering.views.frame import row_counts
 
-        counts = [getattr(block, "text", "") for block in row_counts(result)]
+        counts = row_counts(result)
         config = [f"Options came from {path}."] if (path := result.settings["config"]) else []
         whole = all(model.rows.scored == model.rows.read for model in result.models)
         asides = [*config, *([] if whole else counts), *(note.message for note in result.notes)]
     else:
         asides = [note.message for note in result.notes if note.code == "detected"]
     cuts = result.settings.get("top") or (result.command == "score" and result.settings["min_rows"])
-    tidy_cut = result.command == "score" and style != "json"
+    tidy_cut = result.command == "score" and style not in ("json", "metrics")
     if (
         cuts
         and style not in ("table", "markdown")

@@ -1,5 +1,6 @@
 """Standard output, standard error and output files."""
 
+import errno
 import os
 import re
 import stat
@@ -12,8 +13,8 @@ from logerr_cli.rendering.safety import inert, visible
 from logerr_cli.spec.errors import UsageError, redact
 
 # Our own marks, for a terminal that is not UTF-8.
-_ASCII = str.maketrans("─│┌┐└┘┤┬–×²±•█▒▁▂▃▄▅▆▇", "-|++++++-x2~*#=_.,-~=+")
-_ASCII |= dict.fromkeys(range(0x2800, 0x2900), ord("*"))
+_ASCII = str.maketrans("─━═┄│┃║┆–×²±…●▲▼█░▁▂▃▄▅▆▇", "-=~.||||-x2~~*^v#:_.,-~=+")
+_ASCII |= dict.fromkeys(map(ord, "╭╮╰╯┏┓┗┛╔╗╚╝└┤┬▏▎▍▌▋▊▉"), ord("+"))
 
 
 def encoded(text: str, stream: IO[str] | None) -> bytes:
@@ -43,6 +44,13 @@ def open_descriptor(path: str) -> int | None:
     return None
 
 
+def is_closed_pipe(error: BaseException | None, path: str | None = None) -> bool:
+    """Windows reports one as an invalid argument."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL
+    on_windows = sys.platform == "win32" and path in (None, "-")
+    return isinstance(error, BrokenPipeError) or (is_invalid and on_windows)
+
+
 def tell(*lines: str) -> None:
     """Anything that is not the result."""
     raw("".join(inert(visible(line)) + "\n" for line in lines if line))
@@ -64,9 +72,9 @@ def writing(path: str | None) -> Iterator[IO[bytes]]:
     try:
         with _standard_output() if path in (None, "-") else _replacing(str(path)) as file:
             yield file
-    except BrokenPipeError:
-        pass  # the reader has seen enough
     except OSError as error:
+        if is_closed_pipe(error, path):
+            return  # the reader has seen enough
         cause = error.strerror or str(error)
         raise UsageError(f"{path or 'Standard output'} cannot be written: {cause}.") from None
 

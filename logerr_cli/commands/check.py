@@ -1,6 +1,5 @@
 """May this model ship?"""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -27,7 +26,7 @@ from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.errors import DataError, UsageError
 from logerr_cli.spec.query import Query
-from logerr_cli.spec.results import CheckResult, Note
+from logerr_cli.spec.results import Baseline, CheckResult, Note
 from logerr_cli.spec.rules import gate_of_check
 from logerr_cli.spec.settings import CheckSettings
 from logerr_cli.spec.spans import Span
@@ -40,7 +39,11 @@ class Check:
         window, max_age, baseline = settings.window, settings.max_age, settings.baseline
         self.span = None if window is None else Span.parse(window, "--window")
         self.max_age = None if max_age is None else Span.of_time(max_age, "--max-age")
-        self.baseline = read_baseline(os.fspath(baseline)) if baseline else None
+        self.baseline: Baseline | None = None
+        if isinstance(baseline, str):
+            self.baseline = read_baseline(baseline, settings.metric)
+        elif baseline is not None:
+            self.baseline = baselines.from_result(baseline, settings.metric)
 
     def query(self, inputs: Inputs) -> Query:
         settings, query = self.settings, decide.decide(inputs, self.settings, every_date=True)

@@ -20,6 +20,7 @@ from logerr_cli.scoring.summaries import SumsPer
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.errors import DataError, UsageError, quoted, suggest
+from logerr_cli.spec.figures import METRICS
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import CompareResult, ModelScore, Period
 from logerr_cli.spec.rules import gate_of_compare
@@ -32,14 +33,20 @@ _BY_KEY, _BY_TIME = "differences by key", "differences by time"
 
 class Compare:
     def __init__(self, settings: CompareSettings) -> None:
-        if settings.naive is not None and settings.reference is not None:
-            raise UsageError("--naive and --reference both name the reference.", "Keep one.")
         self.settings, self.gate = settings, gate_of_compare(settings)
         self.lag = None if settings.naive is None else Span.parse(settings.naive, "--naive")
+        self.naive = None if self.lag is None else f"naive {settings.naive}"
 
     def query(self, inputs: Inputs) -> Query:
         settings, query = self.settings, decide.decide(inputs, self.settings)
         if self.lag:
+            files = [file.constants[names.FILE] or "" for file in inputs.data.table.files]
+            if (
+                len(files) > 1
+                and not query.columns.model
+                and names.matches(settings.reference or "", files)
+            ):
+                query = decide.decide(inputs, replace(settings, model=names.FILE))
             query = decide.with_cutoff(decide.with_time(query))
             if not query.time:
                 raise UsageError("--naive needs a time column.", "Name it with --time COL.")
@@ -60,28 +67,29 @@ class Compare:
 
     def answer(self, query: Query) -> CompareResult:
         reference, steps = self._against_naive(query, self.lag) if self.lag else self._paired(query)
-        differences = comparison.Differences(query.settings.offset, reference)
+        metric = METRICS[self.settings.metric]
+        differences = comparison.Differences(query.settings.offset, reference, metric)
         summaries = totals_of(query)
         if query.time:
             summaries[_BY_TIME] = SumsPer((s.TIME,), differences.of, differences.rivals)
         if query.keys or not query.time:
             summaries[_BY_KEY] = SumsPer(query.keys, differences.of, differences.rivals)
         summed = run(query, steps).summarise(summaries)
+        naive = [self.naive] if self.naive else []
         if (
-            self.lag
+            naive
             and summed.tables
-            and not summed.tables[TOTALS].filter(model=reference)["n"].sum()
+            and not summed.tables[TOTALS].filter(model=self.naive)["n"].sum()
         ):
             hint = "Try a shorter --naive lag."
             raise DataError(f"No row has an actual {self.settings.naive} earlier.", hint)
-        naive = [reference] if self.lag else []
         models = score_models(query, summed, keep_empty=self.settings.is_gate, naive=naive)
         _require_rivals(len(models))
         by_time = summed.tables.get(_BY_TIME)
         by_key = (
             summed.tables[_BY_KEY] if _BY_KEY in summaries else summed.tables[_BY_TIME].drop(s.TIME)
         )
-        models = comparison.compare_models(models, reference, by_key, by_time, query.keys)
+        models = comparison.compare_models(models, reference, by_key, by_time, query.keys, metric)
         fields = common_fields(query, summed, models, comparison.on_comparison(models, reference))
         fields["settings"]["reference"] = reference
         verdicts = self._verdicts(query, summed, models)
@@ -112,14 +120,22 @@ class Compare:
             c for c in query.conditions if not decide.is_about_time(query.columns, c.column)
         )
         history = replace(query, conditions=tuple(timeless), owes_every_date=True, notes=())
-        naive = Naive(f"naive {self.settings.naive}", lag, query, look_ahead(history))
-        return naive.name, [*usual_steps(query), Gathering(naive, "--naive pairs rows across time")]
+        name = reference = str(self.naive)
+        if (given := self.settings.reference) is not None and names.fold(given) != "naive":
+            models = models_in_order(query) if query.columns.model else query.columns.models
+            reference = _choose_reference(given, [*models, name])
+        naive = Naive(name, reference, lag, query, look_ahead(history))
+        return reference, [*usual_steps(query), Gathering(naive, "--naive pairs rows across time")]
 
     def _verdicts(self, query: Query, summed: Summed, models: list[ModelScore]) -> pl.DataFrame:
         reference = next(model for model in models if not model.versus)
         may_be_worse = self.settings.is_gate and not self.settings.refuses_worse
         verdicts: list[pl.DataFrame] = []
-        for model in (model for model in models if model.versus):
+        # Beside another reference, the naive model is a yardstick, and not a candidate.
+        judged = [model for model in models if model.versus and model.model != self.naive]
+        if self.settings.is_gate and not judged:
+            raise UsageError("The gate has no model to judge.", "Leave out --reference.")
+        for model in judged or [model for model in models if model.versus]:
             period = _period(model, summed.tables[_BY_TIME]) if query.time else None
             evidence = gates.Evidence(model, query.columns.by, window=period)
             verdicts += gates.hold_to_reference(evidence, reference, self.gate, may_be_worse)
@@ -131,7 +147,7 @@ def _user_ordered_models(query: Query) -> bool:
     column = query.columns.model
     if column in (names.FILE, names.FOLDER):
         models = {file.constants[column] for file in query.inputs.data.table.files}
-        return len(models) == query.inputs.arguments
+        return len(models) == len(query.inputs.arguments)
     measure = query.inputs.data.measure
     return bool(query.settings.forecast) and column in (None, measure and measure.column)
 

@@ -29,8 +29,8 @@ class Diagnose:
         return with_row_labels(decide(inputs, self.settings))
 
     def answer(self, query: Query) -> DiagnoseResult:
-        summed = run(query, usual_steps(query)).summarise(summaries_of(query, self.worst_rows))
-        models = diagnosed(query, summed)
+        summed = run(query, usual_steps(query)).summarise(_summaries(query, self.worst_rows))
+        models = _diagnosed(query, summed)
         fields = common_fields(query, summed, models, diagnosis.on_offsets(models))
         return DiagnoseResult(**fields, suitability=diagnosis.suitability(models))
 
@@ -41,7 +41,7 @@ def _spread_keys(query: Query) -> tuple[str, ...]:
     return query.keys or tuple(key for key in map(s.key, usual) if key in query.fields)
 
 
-def summaries_of(query: Query, worst_rows: int) -> dict[str, Summary]:
+def _summaries(query: Query, worst_rows: int) -> dict[str, Summary]:
     terms = terms_of(query)
     labels = [*query.keys, *(name for name in query.fields if name.startswith(s.KEY))]
     summaries = diagnosis.summaries(terms, list(dict.fromkeys(labels)), worst_rows)
@@ -50,7 +50,9 @@ def summaries_of(query: Query, worst_rows: int) -> dict[str, Summary]:
     return summaries | totals_of(query)
 
 
-def diagnosed(query: Query, summed: Summed) -> list[ModelScore]:
+def _diagnosed(query: Query, summed: Summed) -> list[ModelScore]:
     models = score_models(query, summed)
     tables = {_SPREAD: summed.tables[TOTALS], **summed.tables}
-    return diagnosis.diagnose_models(models, tables, _spread_keys(query), query.inputs)
+    return diagnosis.diagnose_models(
+        models, tables, _spread_keys(query), query.inputs, terms_of(query).metric
+    )

@@ -54,6 +54,14 @@ def _command(settings: declared.Settings) -> Command:
             from logerr_cli.commands.rolling import Rolling
 
             return Rolling(settings)
+        case declared.ChangesSettings():
+            from logerr_cli.commands.changes import Changes
+
+            return Changes(settings)
+        case declared.HistorySettings():
+            from logerr_cli.commands.history import History
+
+            return History(settings)
         case declared.CompareSettings():
             from logerr_cli.commands.compare import Compare
 

@@ -66,7 +66,7 @@ def probe(data: Any, settings: Settings) -> Inputs:
             Note("passed_over", f"Passed over: {listed(passed_over)}. Name a file to read it.")
         )
     views = _view(main), _view(truth) if truth else None, _view(lookup) if lookup else None
-    return Inputs(*views, tuple(notes), len(files.named_paths(data)))
+    return Inputs(*views, tuple(notes), tuple(files.named_paths(data)))
 
 
 def _view(sources: list[Source]) -> View:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from logerr_cli.commands import next_steps
 from logerr_cli.commands.scores import TOTALS, common_fields, score_models, terms_of, totals_of
 from logerr_cli.planning.decide import decide, with_cutoff, with_time
 from logerr_cli.running.engines import run
@@ -25,10 +26,7 @@ from logerr_cli.spec.tables import Inputs
 
 class Rolling:
     def __init__(self, settings: RollingSettings) -> None:
-        if settings.window is None:
-            hint = "Try --window 28 for steps, or --window 28d for days."
-            raise UsageError("--window is missing.", hint)
-        self.settings, self.span = settings, Span.parse(settings.window, "--window")
+        self.settings, self.span = settings, required_span(settings.window)
 
     def query(self, inputs: Inputs) -> Query:
         return with_cutoff(with_window(decide(inputs, self.settings), self.span))
@@ -40,9 +38,23 @@ class Rolling:
             steps_summary(query.keys, terms_of(query)),
         )
         models = score_models(query, summed)
-        rolled = Rolled(steps, series_of(summed, models, query.keys), self.span, bool(query.time))
+        series, metric = series_of(summed, models, query.keys), terms_of(query).metric
+        rolled = Rolled(steps, series, self.span, bool(query.time), metric)
         fields = common_fields(query, summed, models, on_leads(summed))
-        return RollingResult(**fields, rolled=rolled)
+        return RollingResult(**fields, rolled=rolled, command_for_changes=next_steps.changes(query))
+
+
+def required_span(window: str | int | None) -> Span:
+    if window is None:
+        hint = "Try --window 28 for steps, or --window 28d for days."
+        raise UsageError("--window is missing.", hint)
+    return Span.parse(window, "--window")
+
+
+def with_required_time(query: Query, command: str) -> Query:
+    if not (query := with_time(query)).time:
+        raise UsageError(f"`{command}` needs a time column.", "Name it with --time COL.")
+    return query
 
 
 def with_window(query: Query, span: Span) -> Query:

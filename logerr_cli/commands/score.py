@@ -15,7 +15,7 @@ from logerr_cli.spec.tables import Inputs
 
 class Score:
     def __init__(self, settings: ScoreSettings) -> None:
-        sort_order(settings.sort)  # a typo should not wait for the file
+        sort_order(settings.sort or "key")  # a typo should not wait for the file
         self.settings = settings
 
     def query(self, inputs: Inputs) -> Query:
@@ -24,7 +24,7 @@ class Score:
         if settings.wide and melt and melt.name and not (settings.by or settings.sum_by):
             query = decide(inputs, replace(settings, by=[melt.name]))
         query = with_unique_ids(query, settings.id)
-        if not query.keys and (settings.min_rows or settings.top or settings.sort != "error_share"):
+        if not query.keys and (settings.min_rows or settings.top or settings.sort):
             message = "--sort, --top and --min-rows arrange groups; add --by COL."
             return query.noting("unused_option", message)
         return query
@@ -32,4 +32,7 @@ class Score:
     def answer(self, query: Query) -> ScoreResult:
         summed = run(query, usual_steps(query)).summarise(totals_of(query))
         models = score_models(query, summed, self.settings.sort)
-        return ScoreResult(**common_fields(query, summed, models))
+        fields = common_fields(query, summed, models)
+        if self.settings.sort:
+            fields["timeline"] = None
+        return ScoreResult(**fields)

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from logerr_cli.planning.order import in_natural_order
 from logerr_cli.running import accounts
 from logerr_cli.running.case import on_case
 from logerr_cli.running.rows import Summed
@@ -16,6 +17,7 @@ from logerr_cli.scoring.terms import Terms
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.errors import DataError, counted, listed, redact
+from logerr_cli.spec.figures import METRICS
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import ModelScore, Note
 
@@ -24,7 +26,9 @@ _LAST_TIMES = "last times"
 
 
 def terms_of(query: Query) -> Terms:
-    return Terms(query.settings.offset, query.settings.near_zero_threshold)
+    return Terms(
+        query.settings.offset, query.settings.near_zero_threshold, METRICS[query.settings.metric]
+    )
 
 
 def totals_of(query: Query) -> dict[str, Summary]:
@@ -37,7 +41,7 @@ def totals_of(query: Query) -> dict[str, Summary]:
 def score_models(
     query: Query,
     summed: Summed,
-    sort: str = "error_share",
+    sort: str | None = None,
     keep_empty: bool = False,
     naive: Sequence[str] = (),
 ) -> list[ModelScore]:
@@ -53,6 +57,7 @@ def score_models(
             m for m in totals.without_forecasts(overall) if names.is_unnamed(m) or not keep_empty
         }
         models = sorted(set(overall[s.MODEL]) - empty)
+    sort = sort or METRICS[query.settings.metric].share
     scores = totals.score_models(summed.tables[TOTALS], query.keys, models, filtered, sort)
     if not any(score.rows.scored for score in scores):
         counts = asdict(scores[0].rows).items() if scores else [("missing_forecast", "every")]
@@ -80,7 +85,9 @@ def common_fields(
         found += notes.on_last_zeros(
             summed.tables[_LAST_TIMES], query.time or str(query.columns.time)
         )
-    labels = {c: s.key(c) for c in query.columns.by if query.inputs.kind(c) == "text"}
+    labels = {
+        c: s.key(c) for c in query.columns.by if query.inputs.kind(c) == "text" and s.key(c) in sums
+    }
     labels |= {query.columns.model: s.MODEL} if query.columns.model else {}
     cases = on_case({c: sums[name].unique() for c, name in labels.items()}, query.settings)
     found += [*more, *query.notes, *accounts.notes_on([*summed.findings, *cases], query.inputs)]
@@ -92,6 +99,9 @@ def common_fields(
         "models": models,
         "notes": list(dict.fromkeys(found)),
         "source": query.inputs.data.name,
+        "timeline": in_natural_order(query, query.columns.by[0], sums[query.keys[0]])
+        if len(query.keys) == 1 and query.keys[0] in sums
+        else None,
     }
 
 
@@ -102,6 +112,8 @@ def settings_used(query: Query) -> dict[str, Any]:
     used |= {"near_zero": given.near_zero_threshold, "negative_actual": given.actual_policy}
     found = ("model", "by", "sum_by", "time", "cutoff", "weight")
     used |= {name: _plain(getattr(columns, name)) for name in found}
+    if "sort" in used:
+        used["sort"] = used["sort"] or METRICS[given.metric].share
     if given.wide:
         return used | {"time": None}
     used |= {"actual": list(columns.actuals), "forecast": list(columns.forecasts)}
@@ -113,4 +125,10 @@ def _plain(value: Any) -> Any:
         return list(value)
     if isinstance(value, str | os.PathLike):
         return redact(os.fspath(value))
-    return value if value is None or isinstance(value, int | float) else "a frame"
+    return (
+        value
+        if value is None or isinstance(value, int | float)
+        else "a result"
+        if hasattr(type(value), "command")
+        else "a frame"
+    )

@@ -9,12 +9,13 @@ from logerr_cli.planning.layouts.registry import lay_out
 from logerr_cli.planning.remarks import notes_on_columns, refuse_doubts
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.errors import UsageError, listed
 from logerr_cli.spec.query import Columns, Condition, Query
 from logerr_cli.spec.settings import Settings
 from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Fields, Inputs
 
 FILL_TIME = "fill_time"  # limits where --missing zero invents an actual
+RECENCY, EXACT_TIME = "recency", "exact_time"  # say which forecast of a time is the latest
 
 
 def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Query:
@@ -53,6 +54,14 @@ def key_fields(columns: Columns, keys: Iterable[str], kind: FieldKind) -> dict[s
     """The group `output` is made from the actuals' names, and not read."""
     read = (name for name in keys if not (name == names.OUTPUT and columns.has_outputs))
     return {s.key(name): Field(name, kind) for name in read}
+
+
+def without_groups(query: Query) -> Query:
+    """The same rows, read without the keys of --by, unless sums depend on those."""
+    if not query.keys or query.columns.sum_by or query.inputs.truth:
+        return query
+    fields = {name: field for name, field in query.fields.items() if name not in query.keys}
+    return replace(query, columns=replace(query.columns, by=()), fields=fields)
 
 
 def with_time(query: Query) -> Query:
@@ -151,6 +160,53 @@ def with_series(query: Query, given: Iterable[str]) -> Query:
     steady = [c for c in chosen if not is_about_time(columns, c) and c != names.MAGNITUDE]
     series = {s.key(column): column for column in steady}
     return replace(query.reading(key_fields(columns, steady, "text")), series=series)
+
+
+def with_latest(query: Query, given: Iterable[str]) -> Query:
+    """Where a time was forecast more than once: how recent a row is, and what its series is."""
+    columns, inputs = query.columns, query.inputs
+    if not columns.apart:
+        return query
+    origin = columns.apart[0]
+    is_time = origin == columns.cutoff or inputs.kind(origin) == "date"
+    kind: FieldKind = "time" if is_time else "number" if inputs.kind(origin) in NUMERIC else "text"
+    chosen = [*map(inputs.find, given)] or labels_of_series(query)
+    steady = [
+        c for c in dict.fromkeys(chosen) if not is_about_time(columns, c) and c not in columns.apart
+    ]
+    fields = {
+        f"series:{number}": Field(c, _id_kind(query, c), optional=True)
+        for number, c in enumerate(steady)
+    }
+    query = query.reading(
+        {**fields, RECENCY: Field(origin, kind), EXACT_TIME: Field(str(columns.time), "time")}
+    )
+    of_each = f" for each {listed(steady)}" if steady else ""
+    message = (
+        f"Each time has its latest forecast{of_each}, by {origin}; earlier ones count as filtered."
+    )
+    series = {name: field.column for name, field in fields.items()}
+    return replace(query, series=series).noting("latest_forecast", message)
+
+
+def labels_of_series(query: Query) -> list[str]:
+    """Text, and numbers that stand before the values, less what changes with the cutoff."""
+    columns, data = query.columns, query.inputs.data
+    if query.inputs.truth:
+        return [key for key, _ in columns.pairing.keys if not is_about_time(columns, key)]
+    if found := names.conventional([names.SERIES], data.columns):
+        return [*found, *(column for column in columns.by if data.spelling(column))]
+    first_value = min(data.columns.index(c) for c in (*columns.actuals, *columns.forecasts))
+    skipped = (*names.LEAD, *names.QUANTILE, *names.RUN, "output_type", names.SAMPLE)
+    return [
+        column
+        for place, column in enumerate(data.columns)
+        if data.kind(column) == "text"
+        or (place < first_value and data.kind(column) in ("integer", "digits"))
+        if not (
+            names.slug(column) in skipped or data.is_incidental(column) or column == columns.model
+        )
+    ]
 
 
 def is_about_time(columns: Columns, column: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,7 @@ from logerr_cli.spec.rows import key
 _HINT = "Make one with: logerr score FILE -o baseline.json"
 
 
-def read_baseline(path: str) -> Baseline:
+def read_baseline(path: str, metric: str) -> Baseline:
     try:
         if os.path.getsize(path) > limits.BASELINE_BYTES:
             most = limits.BASELINE_BYTES // limits.MB
@@ -24,11 +25,11 @@ def read_baseline(path: str) -> Baseline:
     except OSError as error:
         raise UsageError(f"The baseline {path} cannot be read: {error.strerror}.", _HINT) from None
     try:
-        document = json.loads(content, object_hook=_slim)
+        document = json.loads(content, object_hook=partial(_slim, metric))
         version = document["format_version"]
         if version == FORMAT_VERSION and document["command"] == "score":
             by = tuple(map(str.__str__, document["settings"]["by"]))
-            models = {str.__str__(m["model"]): _model(m, by) for m in document["models"]}
+            models = {str.__str__(m["model"]): _model(m, by, metric) for m in document["models"]}
             if models:
                 return Baseline(path, dict(document["settings"]), by, models)
     except (
@@ -48,23 +49,23 @@ def read_baseline(path: str) -> Baseline:
     raise UsageError(f"{path} is not the JSON that `logerr score` writes.", _HINT)
 
 
-def _slim(item: dict[str, Any]) -> dict[str, Any]:
+def _slim(metric: str, item: dict[str, Any]) -> dict[str, Any]:
     """A million groups need not keep all their figures in memory."""
-    is_group = isinstance(item.get("key"), dict) and "rmsle" in item
-    return {"key": item["key"], "rmsle": item["rmsle"]} if is_group else item
+    is_group = isinstance(item.get("key"), dict) and metric in item
+    return {"key": item["key"], metric: item[metric]} if is_group else item
 
 
-def _model(model: dict[str, Any], by: tuple[str, ...]) -> BaselineModel:
+def _model(model: dict[str, Any], by: tuple[str, ...], metric: str) -> BaselineModel:
     overall, groups = model["overall"], model["groups"] if by else []
     columns = [
         pl.Series(key(name), [g["key"][name] for g in groups], pl.String).str.normalize("NFKC")
         for name in by
     ]
-    columns.append(pl.Series("baseline", [_finite(g["rmsle"]) for g in groups], pl.Float64))
+    columns.append(pl.Series("baseline", [_finite(g[metric]) for g in groups], pl.Float64))
     total = _finite(overall["actual_total"]) or 0.0
     if not 0 <= overall["n"] < 2**63:
         raise ValueError(overall["n"])
-    return BaselineModel(int(overall["n"]), total, _finite(overall["rmsle"]), pl.DataFrame(columns))
+    return BaselineModel(int(overall["n"]), total, _finite(overall[metric]), pl.DataFrame(columns))
 
 
 def _finite(value: Any) -> float | None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from logerr_cli.rendering.markup import markdown
 from logerr_cli.rendering.safety import inert, visible
-from logerr_cli.rendering.views import score, verdicts
+from logerr_cli.rendering.views import frame, verdicts
 from logerr_cli.spec.results import GateResult
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a step's summary past this
@@ -16,7 +16,7 @@ ANNOTATIONS = 10  # and shows so many errors a step
 def summary(result: GateResult, used: int) -> bytes:
     """As much as fits after the `used` bytes that the step has already written."""
     for most in (500, 50, 5, 0):
-        blocks = [*verdicts.outcome(result, most), *score.heading(result), *score.closing(result)]
+        blocks = [*verdicts.outcome(result, most), *frame.heading(result), *frame.closing(result)]
         text = ("\n" + markdown(blocks)).encode()
         if used + len(text) < SUMMARY_BYTES:
             return text

@@ -1,10 +1,10 @@
-"""Pages as Markdown, and as HTML for a notebook or the report."""
+"""Pages as Markdown, and as HTML for a notebook."""
 
 import re
 from collections.abc import Iterable
 from html import escape
 
-from logerr_cli.rendering.page import Block, Heading, Table, Text
+from logerr_cli.rendering.page import Block, Figures, Heading, Table, Text
 from logerr_cli.rendering.safety import visible
 from logerr_cli.rendering.views.pages import page
 from logerr_cli.spec.results import Result
@@ -27,14 +27,15 @@ def markdown(blocks: Iterable[Block]) -> str:
         elif isinstance(block, Text):
             strong = block.tone in ("strong", "good", "bad")
             parts.append(f"**{_text(block.text)}**" if strong else _text(block.text))
+        elif isinstance(block, Figures):
+            parts.append(" · ".join(f"{c.header} **{c.cells[0]}**" for c in block.columns))
         elif isinstance(block, Table):
-            labels = block.labels
-            rows = [
-                [_text(header.replace("\n", " ")) for header in block.headers],
-                [":--"] * labels + ["--:"] * (len(block.headers) - labels),
-                *([*map(_text, row[:labels]), *row[labels:]] for row in block.rows),
+            columns = [
+                [_text(c.header.replace("\n", " ")), "--:" if c.kind == "number" else ":--"]
+                + [cell if c.kind == "number" else _text(cell) for cell in c.cells]
+                for c in block.columns
             ]
-            parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+            parts.append("\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True)))
     return "\n\n".join(parts) + "\n"
 
 
@@ -48,13 +49,13 @@ def html(blocks: Iterable[Block]) -> str:
             parts.append(tag("h3", block.text))
         elif isinstance(block, Text):
             parts.append(tag("p", block.text, f' class="{block.tone}"'))
+        elif isinstance(block, Figures):
+            parts.append(tag("p", " · ".join(f"{c.header} {c.cells[0]}" for c in block.columns)))
         elif isinstance(block, Table):
-            head = "".join(
-                tag("th", header.replace("\n", " "), ' class="label"' * (i < block.labels))
-                for i, header in enumerate(block.headers)
-            )
-            kinds = ["th" if i < block.labels else "td" for i in range(len(block.headers))]
-            body = "".join(f"<tr>{''.join(map(tag, kinds, row))}</tr>" for row in block.rows)
+            head = "".join(tag("th", column.header.replace("\n", " ")) for column in block.columns)
+            kinds = ["td" if column.kind == "number" else "th" for column in block.columns]
+            rows = zip(*(column.cells for column in block.columns), strict=True)
+            body = "".join(f"<tr>{''.join(map(tag, kinds, row))}</tr>" for row in rows)
             parts.append(f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>")
     return "\n".join(parts)
 

@@ -1,7 +1,7 @@
 """The blocks that a terminal, Markdown and HTML can all draw, and how values are spelled."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -10,7 +10,8 @@ from typing import Literal
 from logerr_cli.spec.figures import FIGURES, Unit
 from logerr_cli.spec.results import ERROR_BIN
 
-Tone = Literal["plain", "strong", "quiet", "good", "bad", "warn"]
+# Colour only repeats what a word or a sign says.
+Tone = Literal["plain", "strong", "quiet", "good", "bad", "warn", "under", "over"]
 NONE = "–"
 
 
@@ -27,19 +28,53 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Table:
-    headers: Sequence[str]  # a line feed splits one over two lines
-    rows: Sequence[Sequence[str]]
-    labels: int  # leading columns of text, which may wrap; the others never do
-    tones: Sequence[Tone] = ()  # of each row's first cell
+class Command:
+    """One that the reader may want to run next."""
+
+    purpose: str
+    words: Sequence[str]
 
 
 @dataclass(frozen=True)
-class Lines:
-    """Values over time, by name."""
+class Column:
+    header: str  # a line feed splits it over two lines
+    cells: Sequence[str]
+    kind: Literal["number", "label", "prose"] = "number"  # a label is shortened, and prose wraps
+    spare: int = 0  # where room is short, the highest goes first
+    tones: Sequence[Tone] = ()
+    bars: Sequence[float | None] = ()  # from 0 to 1, drawn after the cells
 
-    series: Mapping[str, tuple[Sequence[float], Sequence[float]]]
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+    has_total: bool = False  # as its last row
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A line of names and values: each column has one cell."""
+
+    columns: Sequence[Column]
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    places: Sequence[float]
+    values: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Values over time."""
+
+    lines: Sequence[Line]
     ticks: Sequence[tuple[float, str]]
+    unit: Unit
+    mark: tuple[float, str] | None = None  # a place, and what is there
+    height: int = 10
+    area: Line | None = None  # is shaded, behind the lines
 
 
 @dataclass(frozen=True)
@@ -85,7 +120,7 @@ class Bars:
     remark: str
 
 
-Block = Heading | Text | Table | Lines | Histogram
+Block = Heading | Text | Command | Figures | Table | Chart | Histogram
 
 
 def label(key: str | None) -> str:
@@ -119,7 +154,17 @@ def figure(name: str, value: float | None) -> str:
     return spell(value, FIGURES[name].unit)
 
 
-def header(name: str) -> str:
-    """A figure's label on two short lines."""
-    text = FIGURES[name].label.replace("Near zero", "Near 0")
-    return text.replace(": ", "\n") if ": " in text else "\n".join(text.rsplit(" ", 1))
+def quantities(values: Sequence[float | None]) -> list[str]:
+    """Units in one column. Beside thousands, decimals only get in the way."""
+    is_large = any(abs(value or 0) >= 1000 for value in values)
+    return [spell(round(v) if v and is_large and abs(v) >= 10 else v, "units") for v in values]
+
+
+def direction(value: float | None) -> Tone:
+    """Of a bias. One that rounds to nothing has none."""
+    return "plain" if abs(value or 0) < 0.0005 else "under" if (value or 0) < 0 else "over"
+
+
+def percent(share: float) -> str:
+    """A share in a sentence, which never rounds to none or to all."""
+    return spell(share, "share") if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from logerr_cli.rendering.views.score import shown
+from logerr_cli.rendering.views.frame import shown
 from logerr_cli.spec import results
 from logerr_cli.spec.figures import OVERALL
 from logerr_cli.spec.labels import per_distinct
@@ -65,13 +65,14 @@ def _document(result: results.Result) -> dict[str, Any]:
             "notes": list(map(asdict, result.notes)),
         }
     models = list(map(_model, result.models))
-    if isinstance(result, results.RollingResult):
-        # One pass over the windows serves all models, as their lists are taken in this order.
-        parts = (part for table in result.windows() for part in table.partition_by(MODEL))
+    if isinstance(result, results.RollingResult | results.HistoryResult):
+        # One pass over the steps serves all models, as their lists are taken in this order.
+        parts = (part for table in _over_time(result) for part in table.partition_by(MODEL))
         runs = groupby(parts, lambda part: part.item(0, MODEL))
-        windows = _Records(lambda: (nested(part.drop(MODEL)) for part in next(runs)[1]))
+        steps = _Records(lambda: (nested(part.drop(MODEL)) for part in next(runs)[1]))
+        name = "windows" if isinstance(result, results.RollingResult) else "steps"
         for entry in models:
-            entry["windows"] = windows if entry["rows"]["scored"] else []
+            entry[name] = steps if entry["rows"]["scored"] else []
     document = {
         "format_version": results.FORMAT_VERSION,
         "logerr_version": __version__,
@@ -86,6 +87,15 @@ def _document(result: results.Result) -> dict[str, Any]:
     if isinstance(result, results.GateResult) and result.is_gate:
         document |= {"passed": result.passed, "results": _Records.of(_verdicts(result))}
     return document | {"notes": list(map(asdict, result.notes))}
+
+
+def _over_time(result: results.RollingResult | results.HistoryResult) -> Iterator[pl.DataFrame]:
+    return result.windows() if isinstance(result, results.RollingResult) else iter(result.steps)
+
+
+def _window(window: results.Window) -> dict[str, Any]:
+    edges = iso_times(pl.DataFrame([{"start": window.start, "end": window.end}]))
+    return edges.row(0, named=True) | window.figures
 
 
 def _verdicts(result: results.GateResult) -> pl.DataFrame:
@@ -103,6 +113,9 @@ def _model(model: results.ModelScore) -> dict[str, Any]:
         entry |= {"macro": model.macro, "groups": _Records.of(model.groups)}
     else:
         entry["groups"] = []
+    if change := model.change:
+        entry |= {"before": _window(change.before), "after": _window(change.after)}
+        entry["groups"] = [] if change.groups is None else _Records.of(change.groups)
     if versus := model.versus:
         interval = versus.interval and list(versus.interval)
         derived = {"interval": interval, "method": versus.method, "verdict": versus.verdict}
@@ -184,8 +197,8 @@ def flat(frame: pl.DataFrame) -> pl.DataFrame:
 
 def tidy(result: results.Result) -> Iterator[pl.DataFrame]:
     """The one table, in batches."""
-    if isinstance(result, results.RollingResult):
-        return map(flat, result.windows())
+    if isinstance(result, results.RollingResult | results.HistoryResult):
+        return map(flat, _over_time(result))
     if isinstance(result, results.CheckResult):
         return iter([flat(result.verdicts)])
     if not isinstance(result, results.ScoreResult):
@@ -200,10 +213,11 @@ def tidy(result: results.Result) -> Iterator[pl.DataFrame]:
 def _table(result: results.ScoreResult, model: results.ModelScore) -> pl.DataFrame:
     if model.diagnosis:
         return model.diagnosis.bands
+    if model.change:
+        return changes_table(model.change, result.metric.mean)
     table = model.groups
     if table is None:
-        types = dict.fromkeys(OVERALL, pl.Float64) | {"n": pl.Int64}
-        table = pl.DataFrame([{name: model.overall[name] for name in types}], schema=types)
+        table = _row(model.overall)
         if versus := model.versus:
             low, high = versus.interval or (None, None)
             numbers = {
@@ -215,9 +229,56 @@ def _table(result: results.ScoreResult, model: results.ModelScore) -> pl.DataFra
                 reference=pl.lit(versus.reference),
                 **{name: pl.lit(value, pl.Float64) for name, value in numbers.items()},
                 verdict=pl.lit(versus.verdict),
+                metric=pl.lit(versus.metric),
+                change=pl.lit(versus.change, pl.Float64),
             )
         return table
     return shown(result, table, None) if result.command == "score" else table
+
+
+def _row(figures: dict[str, Any]) -> pl.DataFrame:
+    types = dict.fromkeys(OVERALL, pl.Float64) | {"n": pl.Int64}
+    return pl.DataFrame([{name: figures[name] for name in types}], schema=types)
+
+
+def changes_table(change: results.Change, mean: str, of_groups: bool = True) -> pl.DataFrame:
+    """A row for each group, or else one for the model."""
+    windows, table = {"before": change.before, "after": change.after}, change.groups
+    if table is None or not of_groups:
+        table = pl.DataFrame([_row(w.figures).to_struct(side) for side, w in windows.items()])
+        before, after = (pl.col(side).struct.field(mean) for side in windows)
+        table = table.with_columns(contribution=after - before)
+    columns = [pl.col(f"^{KEY}.*$"), pl.col("contribution")]
+    for side, window in windows.items():
+        columns += [
+            pl.lit(window.start).alias(f"{side}_start"),
+            pl.lit(window.end).alias(f"{side}_end"),
+        ]
+        columns += [pl.col(side).struct.field(name).alias(f"{side}_{name}") for name in OVERALL]
+    return table.select(columns)
+
+
+def to_metrics(result: results.Result) -> dict[str, float]:
+    """Flat numbers for a tracker. A figure that has no value is left out."""
+    if not isinstance(result, results.ScoreResult):
+        return {name: value for name, value in _document(result).items() if value is not None}
+    found: dict[str, float | None] = {}
+    for model in result.models:
+        own = {name: model.overall[name] for name in OVERALL}
+        own |= {f"macro_{name}": value for name, value in (model.macro or {}).items()}
+        if model.versus:
+            own |= {"change": model.versus.change, "p_value": model.versus.p_value}
+        for side in ("before", "after") if model.change else ():
+            own |= {f"{side}_{n}": v for n, v in getattr(model.change, side).figures.items()}
+        prefix = f"{model.model}." if len(result.models) > 1 else ""
+        found |= {prefix + name: value for name, value in own.items()}
+    if isinstance(result, results.GateResult) and result.is_gate:
+        found["passed"] = int(result.passed)
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def metrics_bytes(result: results.Result) -> bytes:
+    return _inert(json.dumps(to_metrics(result), indent=2, allow_nan=False).encode()) + b"\n"
 
 
 def to_polars(result: results.Result) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from io import BytesIO, RawIOBase
 from itertools import chain
-from typing import IO, Any, cast
+from typing import IO, Any, Literal, cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -12,21 +12,25 @@ from logerr_cli.rendering.records import iso_times
 from logerr_cli.rendering.safety import visible
 from logerr_cli.spec.labels import per_distinct
 
+Place = Literal["terminal", "stream", "file"]
 ROWS = 500_000  # written at a time
-# What a spreadsheet would run, though not a plain number; and what a CI runner would.
-_ACTIVE = r"^(?:[=@\t\r]|[-+]|::)"
+# What a spreadsheet or a CI runner would run: at the start of a label, or wherever a program that
+# expects other separators would start a cell or a line. The escapes are the full-width signs.
+_ACTIVE = r"""(^|[;\t\r\n])([\s"]*(?:[-=+@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|::))"""
 _NUMBER = r"^[-+]?[0-9]*\.?[0-9]+$"
 
 
 def _as_text(labels: pl.Series) -> pl.Series:
-    active = labels.str.contains(_ACTIVE) & ~labels.str.contains(_NUMBER)
-    return ("'" + labels).zip_with(active.fill_null(False), labels).alias(labels.name)
+    guarded = labels.str.replace_all(_ACTIVE, "${1}'${2}")
+    return labels.zip_with(labels.str.contains(_NUMBER).fill_null(True), guarded)
 
 
-def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool, terminal: bool) -> None:
+def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool, place: Place) -> None:
     def safe(labels: pl.Series) -> pl.Series:
-        if terminal:
+        if place == "terminal":
             labels = pl.Series(labels.name, [text and visible(text) for text in labels], pl.String)
+        if place != "file":  # a CI log may be listening, and obeys these anywhere in a line
+            labels = labels.str.replace_all(r"##(vso)?\[", r"##\${1}[")
         return _as_text(labels)
 
     columns = [per_distinct(c, safe) if c.dtype == pl.String else c for c in frame]

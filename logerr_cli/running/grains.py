@@ -39,10 +39,17 @@ def _moved(time: datetime, span: Span, by: int) -> datetime:
     return moved
 
 
+def grain_of_text(text: str) -> Span | None:
+    """The period that a time such as `2026-02` or `2026-W05` stands for."""
+    found = (
+        GRAINS[period] for period, shape in _SPELLINGS.items() if re.fullmatch(shape, text.strip())
+    )
+    return next(found, None)
+
+
 def _spelled_grain(view: View, column: str) -> Span | None:
-    first = next(filter(None, map(str.strip, view.sample(column))), "")
-    found = [period for period, shape in _SPELLINGS.items() if re.fullmatch(shape, first)]
-    return GRAINS.get(found[0] if found else f":{names.fold(column)}")
+    first = next(filter(None, view.sample(column)), "")
+    return grain_of_text(first) or GRAINS.get(f":{names.fold(column)}")
 
 
 def grains_are_in_doubt(query: Query) -> bool:

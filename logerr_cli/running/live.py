@@ -36,6 +36,7 @@ class Follower:
     ) -> None:
         self._rows, self._arrivals, self._span = rows, arrivals, span
         self._query, self._totals = rows.query, totals
+        self._metric = terms.metric
         self._labels = [s.MODEL, *rows.query.keys]
         counts = {"counts": SumsPer((), terms.of_figures)}
         self._summaries = {**counts, "steps": steps_summary(rows.query.keys, terms)}
@@ -117,7 +118,7 @@ class Follower:
             needed=pl.int_range(pl.len()) >= pl.col("start").last().over(SERIES) - 1,
         )
         self._late += int(marks["late"].sum())
-        table = windows.figures(slice(0, steps.height)).with_columns(
+        table = windows.figures(slice(0, steps.height), self._metric).with_columns(
             pl.col("row") + marks["dropped"]
         )
         kept = steps.with_columns(pl.lit(0.0).alias(_NEW), (table["row"] - 1.0).alias(_DROPPED))

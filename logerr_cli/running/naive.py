@@ -9,7 +9,7 @@ import polars as pl
 
 from logerr_cli.reading.batches import FINDING, each_batch
 from logerr_cli.running.derived import require_alike
-from logerr_cli.running.matching import are_distinct, repeats
+from logerr_cli.running.matching import are_distinct, gather, partners, repeats
 from logerr_cli.running.pairing import with_reference
 from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
 from logerr_cli.running.plan import build, finishing_steps, reading_steps
@@ -25,9 +25,10 @@ _HINT = "Name the columns that identify a series with --id COL."
 
 @dataclass(frozen=True)
 class Naive:
-    """The step that adds the naive model's rows, and makes it every row's reference."""
+    """The step that adds the naive model's rows, and gives every row the reference's forecast."""
 
     name: str
+    reference: str  # this model or another
     lag: Span
     query: Query
     history: Query  # reads the actuals of all times
@@ -72,7 +73,12 @@ class Naive:
         if s.COUNT in rows:  # a sum that lacks some forecasts is not the sum that history has
             lacking = pl.col(s.FATE).eq_missing("missing_forecast").any().over(s.MODEL, *moment)
             earlier = earlier.set(rows.select(lacking).to_series(), None)
-        rows = with_reference(rows, earlier)
+        is_reference = self.reference == self.name
+        rows = (
+            with_reference(rows, earlier)
+            if is_reference
+            else rows.with_columns(earlier.alias(s.REFERENCE))
+        )
 
         # The naive model has each row once, preferably as a model with a forecast has it.
         own = rows.sort(~s.IS_SCORED, maintain_order=True) if rows[s.FATE].count() else rows
@@ -84,7 +90,12 @@ class Naive:
             forecast=s.REFERENCE,
             **({s.HAS_FORECAST: pl.lit(True)} if s.HAS_FORECAST in own else {}),
         )
-        return pl.concat([rows, own])
+        rows = pl.concat([rows, own])
+        if is_reference:
+            return rows
+        theirs = s.only_scored(rows).filter(model=self.reference).unique(forecast)
+        found = gather(theirs[[s.FORECAST]], partners(rows[forecast], theirs[forecast]))
+        return with_reference(rows, found.to_series())
 
     def _earlier(self, frame: pl.DataFrame, known: pl.DataFrame, step: Span) -> pl.Series:
         """Each row's actual as many lags back as it takes to reach what was known at the cutoff."""

@@ -18,7 +18,7 @@ from logerr_cli.scoring.terms import Terms
 from logerr_cli.scoring.windows import SERIES, Windows, in_order, scored_in_time, worst_windows
 from logerr_cli.spec import progress
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.figures import WINDOW
+from logerr_cli.spec.figures import Metric
 from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.spans import Span, all_midnight, cadence
 
@@ -29,12 +29,12 @@ def steps_summary(keys: Sequence[str], terms: Terms) -> SumsPer:
     return SumsPer((*keys, s.TIME), terms.of_windows, scored_in_time)
 
 
-def presented(
-    labels: pl.DataFrame, windows: pl.DataFrame, timed: bool, daily: bool
-) -> pl.DataFrame:
-    """Windows as users get them. `labels` has the model and keys of each series."""
+def presented(labels: pl.DataFrame, steps: pl.DataFrame, timed: bool, daily: bool) -> pl.DataFrame:
+    """Steps or windows as users get them. `labels` has the model and keys of each series."""
     when = (pl.col(s.TIME).dt.date() if daily else pl.col(s.TIME)) if timed else pl.col("row")
-    return labels[windows[SERIES]].hstack(windows.select(when, "n", "complete", *WINDOW))
+    return labels[steps[SERIES]].hstack(
+        steps.select(when, "n", pl.exclude(SERIES, s.TIME, "row", "n"))
+    )
 
 
 def summarise_with_steps(
@@ -55,31 +55,50 @@ def summarise_with_steps(
     return rows.settle(total.result()), stored
 
 
+class SortedSteps:
+    """Steps by series and time, a partition of whole series at a time."""
+
+    def __init__(self, steps: Partitions, series: pl.DataFrame) -> None:
+        """`series` has the model, keys and scored rows `n` of each, in the order wanted."""
+        self.labels, self._series = series.drop("n"), _by_series(steps, series)
+        is_dated = steps.schema[s.TIME] == pl.Datetime
+        self.are_days = is_dated and all(all_midnight(steps.load(n)[s.TIME]) for n in steps.pieces)
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        for done, number in enumerate(self._series.pieces):
+            progress.report("Going through the steps", done / len(self._series.pieces))
+            if (steps := without(self._series.load(number), [_PARTITION])).height:
+                yield in_order(steps)
+
+
 class Rolled:
     """Rolls the windows as they are asked for, and notes each series' worst on the way."""
 
-    def __init__(self, steps: Partitions, series: pl.DataFrame, span: Span, timed: bool) -> None:
-        """`series` has the model, keys and scored rows `n` of each, in the order wanted."""
-        self._labels, self._span, self._timed = series.drop("n"), span, timed
-        self._series = _by_series(steps, series)
-        is_dated = steps.schema[s.TIME] == pl.Datetime
-        self._daily = is_dated and all(all_midnight(steps.load(n)[s.TIME]) for n in steps.pieces)
+    def __init__(
+        self, steps: Partitions, series: pl.DataFrame, span: Span, timed: bool, metric: Metric
+    ) -> None:
+        self._steps, self._span, self._timed, self._metric = (
+            SortedSteps(steps, series),
+            span,
+            timed,
+            metric,
+        )
         self._cadence = span if span.unit == "steps" else cadence(steps.distinct(s.TIME))
         some_step = next(table for table in map(steps.load, steps.pieces) if table.height).head(1)
-        one_step = some_step.drop(self._labels.columns).with_columns(
+        one_step = some_step.drop(self._steps.labels.columns).with_columns(
             pl.lit(0, pl.UInt32).alias(SERIES)
         )
-        self._schema = Windows.over(one_step, span, self._cadence).figures(slice(0, 1)).schema
+        self._schema = (
+            Windows.over(one_step, span, self._cadence).figures(slice(0, 1), metric).schema
+        )
         self._worst: pl.DataFrame | None = None
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         worst = []
         for windows in load_in_parallel(self._pieces, self._schema).collect_batches():
-            worst.append(worst_windows(windows))
-            yield presented(self._labels, windows, self._timed, self._daily)
-        self._worst = presented(
-            self._labels, worst_windows(pl.concat(worst)), self._timed, self._daily
-        )
+            worst.append(worst_windows(windows, self._metric))
+            yield self._presented(windows)
+        self._worst = self._presented(worst_windows(pl.concat(worst), self._metric))
 
     def worst(self) -> pl.DataFrame:
         if self._worst is None:
@@ -87,12 +106,14 @@ class Rolled:
         assert self._worst is not None
         return self._worst
 
+    def _presented(self, windows: pl.DataFrame) -> pl.DataFrame:
+        return presented(self._steps.labels, windows, self._timed, self._steps.are_days)
+
     def _pieces(self) -> Iterator[Load]:
-        for done, number in enumerate(self._series.pieces):
-            progress.report("Rolling windows", done / len(self._series.pieces))
-            steps = without(self._series.load(number), [_PARTITION])
-            windows = Windows.over(in_order(steps), self._span, self._cadence)
-            yield from (partial(windows.figures, p) for p in windows.pieces(partitions.ROWS // 4))
+        for steps in self._steps:
+            windows = Windows.over(steps, self._span, self._cadence)
+            for piece in windows.pieces(partitions.ROWS // 4):
+                yield partial(windows.figures, piece, self._metric)
 
 
 def _by_series(steps: Partitions, series: pl.DataFrame) -> Partitions:
@@ -111,9 +132,8 @@ def _by_series(steps: Partitions, series: pl.DataFrame) -> Partitions:
         own = np.zeros(table.height, np.intp) if groups.numbers is None else groups.numbers
         numbers = partners(distinct, labels).gather(own).alias(SERIES)
         table = without(table, labels.columns).hstack([numbers, partition_of.gather(numbers)])
-        return (
-            table.drop_nulls(SERIES) if numbers.has_nulls() else table
-        )  # a model that was left out
+        # Null for a model or a group that was left out.
+        return table.drop_nulls(SERIES) if numbers.has_nulls() else table
 
     loads = [partial(numbered, piece) for piece in steps.pieces]
     rows = load_in_parallel(lambda: loads, numbered(-1).schema)

@@ -43,11 +43,10 @@ def with_zones(query: Query, is_stream: bool = False) -> Query:
         and not (pairing.period and name in pairing.dated_key)
     }
     zoned = [name for name, own in times.items() if _has_zones(own)]
-    are_days = not any(_has_clock_times(times[name]) for name in zoned)
-    if is_stream:  # one row does not show how far apart the next will be
-        are_days = are_days and all(
-            len(set(view.sample(c))) > 1 for n in zoned for view, c in times[n]
-        )
+    # A stream cannot show that all of its times will be midnights.
+    are_days = not (zoned and is_stream) and not any(
+        _has_clock_times(times[name]) for name in zoned
+    )
     if not are_days and (
         is_horizon or query.settings.time_zone or getattr(query.settings, "naive", None)
     ):

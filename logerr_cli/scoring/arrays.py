@@ -14,6 +14,7 @@ from logerr_cli.spec import limits
 from logerr_cli.spec.errors import DataError, UsageError
 
 Averaging = Literal["uniform_average"] | Sequence[float] | Floats  # or a weight per output
+Negative = Literal["keep", "clip"]
 _BLOCK = 15_000  # values; the temporaries of a block stay in the processor's cache
 _UNIT = 2.0**900  # squared errors times this are whole numbers, and still fit a float
 
@@ -26,6 +27,7 @@ def msle(
     sample_weight: ArrayLike | None = None,
     multioutput: Literal["raw_values"],
     offset: float = 1.0,
+    negative: Negative = "keep",
 ) -> Floats: ...
 @overload
 def msle(
@@ -35,6 +37,7 @@ def msle(
     sample_weight: ArrayLike | None = None,
     multioutput: Averaging = "uniform_average",
     offset: float = 1.0,
+    negative: Negative = "keep",
 ) -> float: ...
 def msle(
     actual: ArrayLike,
@@ -43,9 +46,10 @@ def msle(
     sample_weight: ArrayLike | None = None,
     multioutput: ArrayLike = "uniform_average",
     offset: float = 1.0,
+    negative: Negative = "keep",
 ) -> float | Floats:
     """Mean squared log error of 1-D or 2-D values, with scikit-learn's arguments."""
-    return _average(_per_output(actual, forecast, sample_weight, offset), multioutput)
+    return _average(_per_output(actual, forecast, sample_weight, offset, negative), multioutput)
 
 
 @overload
@@ -56,6 +60,7 @@ def rmsle(
     sample_weight: ArrayLike | None = None,
     multioutput: Literal["raw_values"],
     offset: float = 1.0,
+    negative: Negative = "keep",
 ) -> Floats: ...
 @overload
 def rmsle(
@@ -65,6 +70,7 @@ def rmsle(
     sample_weight: ArrayLike | None = None,
     multioutput: Averaging = "uniform_average",
     offset: float = 1.0,
+    negative: Negative = "keep",
 ) -> float: ...
 def rmsle(
     actual: ArrayLike,
@@ -73,15 +79,24 @@ def rmsle(
     sample_weight: ArrayLike | None = None,
     multioutput: ArrayLike = "uniform_average",
     offset: float = 1.0,
+    negative: Negative = "keep",
 ) -> float | Floats:
     """The root of `msle`. As in scikit-learn, several outputs give the mean of their roots."""
-    return _average(np.sqrt(_per_output(actual, forecast, sample_weight, offset)), multioutput)
+    return _average(
+        np.sqrt(_per_output(actual, forecast, sample_weight, offset, negative)), multioutput
+    )
 
 
 def _per_output(
-    actual: ArrayLike, forecast: ArrayLike, sample_weight: ArrayLike | None, offset: float
+    actual: ArrayLike,
+    forecast: ArrayLike,
+    sample_weight: ArrayLike | None,
+    offset: float,
+    negative: Negative,
 ) -> Floats:
     _check_offset(offset)
+    if negative not in ("keep", "clip"):
+        raise UsageError(f"negative is 'keep' or 'clip', not {negative!r}.")
     a, f = _columns(actual, "actual"), _columns(forecast, "forecast")
     if a.shape != f.shape:
         raise DataError(f"actual has the shape {np.shape(actual)}, forecast {np.shape(forecast)}.")
@@ -90,6 +105,10 @@ def _per_output(
     for start in range(0, len(a), rows):
         # A row per output, so that each is summed pairwise.
         x, y = (np.ascontiguousarray(values[start : start + rows].T) for values in (a, f))
+        if negative == "clip":  # an infinity stays, to be refused
+            x, y = (
+                np.where((values < 0) & (values >= -limits.VALUE), 0, values) for values in (x, y)
+            )
         for name, values in (("actual", x), ("forecast", y)):
             if not (values.min() > -offset and values.max() <= limits.VALUE):
                 row, column = np.argwhere(~((-offset < values.T) & (values.T <= limits.VALUE)))[0]

@@ -12,12 +12,27 @@ from logerr_cli.spec import names
 from logerr_cli.spec.errors import UsageError, counted, listed
 from logerr_cli.spec.labels import as_key, describe
 from logerr_cli.spec.options import flag_of
-from logerr_cli.spec.results import Baseline, BaselineModel, Note
+from logerr_cli.spec.results import Baseline, BaselineModel, Note, ScoreResult
 from logerr_cli.spec.rows import key
 from logerr_cli.spec.rules import Gate, Tolerance
 
 # The options that change a score.
 SCORING = ("offset", "near_zero", "negative", "negative_actual", "missing", "weight", "sum_by")
+
+
+def from_result(result: object, metric: str) -> Baseline:
+    if not (isinstance(result, ScoreResult) and result.command in ("score", "check")):
+        raise UsageError("A baseline is a path, or the result of `score` or `check`.")
+    keys, models = list(map(key, result.by)), {}
+    for model in result.models:
+        groups = (
+            pl.DataFrame() if model.groups is None else model.groups.select(*keys, baseline=metric)
+        )
+        overall = model.overall
+        models[model.model] = BaselineModel(
+            overall["n"], overall["actual_total"], overall[metric], groups
+        )
+    return Baseline("the baseline", result.settings, tuple(result.by), models)
 
 
 def require_same_settings(baseline: Baseline, settings: Mapping[str, Any], gate: Gate) -> None:
@@ -47,12 +62,12 @@ def hold_to_baseline(
         else:
             absent = replace(models[0], model=replace(models[0].model, model=name))
             reason = "the baseline has this model, and these forecasts do not"
-            facts = {"n": 0, "baseline": old.rmsle, "reason": reason}
-            yield absent.verdict("model is present", "rmsle", False, baseline.path, **facts)
+            facts = {"n": 0, "baseline": old.value, "reason": reason}
+            yield absent.verdict("model is present", gate.metric, False, baseline.path, **facts)
     for evidence in unmatched.values():
         reason = "the baseline lacks this model; make a new one that has it"
-        facts = {"value": evidence.model.overall["rmsle"], "reason": reason}
-        yield evidence.verdict("model has a baseline", "rmsle", False, baseline.path, **facts)
+        facts = {"value": evidence.model.overall[gate.metric], "reason": reason}
+        yield evidence.verdict("model has a baseline", gate.metric, False, baseline.path, **facts)
     if unmatched:
         yield Note("new_models", f"Not in the baseline: {listed(unmatched)}.")
 
@@ -70,8 +85,15 @@ def _hold_model(
             message = "The baseline was made on other actuals. If that is meant, pass --new-data."
             yield Note("other_data", message)
     tolerance = gate.tolerance or Tolerance()
-    rows = pl.DataFrame([{"n": overall["n"], "value": overall["rmsle"], "baseline": old.rmsle}])
-    yield hold_within(evidence, rows, tolerance, tolerance.rule_against("baseline"), path)
+    rows = pl.DataFrame([{"n": overall["n"], "value": overall[gate.metric], "baseline": old.value}])
+    yield hold_within(
+        evidence,
+        rows,
+        tolerance,
+        tolerance.rule_against("baseline", gate.metric),
+        path,
+        gate.metric,
+    )
     if evidence.by and sorted(map(names.fold, baseline.by)) == sorted(map(names.fold, evidence.by)):
         spelled = {key(name): key(names.matches(name, evidence.by)[0]) for name in baseline.by}
         yield from _hold_groups(evidence, old.groups.rename(spelled), path, gate, new_data)
@@ -100,19 +122,19 @@ def _hold_groups(
             )
     if gate.group_tolerance is None:
         return
-    rule = "each " + gate.group_tolerance.rule_against("baseline")
+    rule = "each " + gate.group_tolerance.rule_against("baseline", gate.metric)
     scored_then = old.drop_nulls("baseline")
-    large = evidence.groups_of_at_least(gate.min_rows).select(*keys, "n", value="rmsle")
+    large = evidence.groups_of_at_least(gate.min_rows).select(*keys, "n", value=gate.metric)
     shared = large.join(scored_then, keys, nulls_equal=True, maintain_order="left")
     if shared.is_empty():
         size = f" of {counted(gate.min_rows, 'row')} or more" if gate.min_rows > 1 else ""
         reason = f"no group{size} is in the baseline, so the rule judged nothing"
-        yield evidence.verdict(rule, "rmsle", False, path, n=0, reason=reason)
-    yield hold_within(evidence, shared, gate.group_tolerance, rule, path)
+        yield evidence.verdict(rule, gate.metric, False, path, n=0, reason=reason)
+    yield hold_within(evidence, shared, gate.group_tolerance, rule, path, gate.metric)
     if not new_data:
         # A group that is left with no actual at all is as good as gone.
         present = evidence.groups_of_at_least(1)
         gone = scored_then.join(present, keys, "anti", nulls_equal=True).sort(keys)
         reason = "the baseline has this group, and these rows do not; --new-data accepts that"
         gone = gone.with_columns(n=0, reason=pl.lit(reason))
-        yield evidence.verdicts(gone, rule, "rmsle", pl.lit(False), path)
+        yield evidence.verdicts(gone, rule, gate.metric, pl.lit(False), path)

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import polars as pl
 
 from logerr_cli.scoring import significance
-from logerr_cli.scoring.formulas import finite
+from logerr_cli.scoring.formulas import error_and_denominator, finite
 from logerr_cli.scoring.groups import Groups
 from logerr_cli.scoring.significance import LEAST_UNITS, Noise
 from logerr_cli.scoring.summaries import Sums, regroup
 from logerr_cli.scoring.terms import ScoredRows
 from logerr_cli.spec.errors import DataError, counted, listed
+from logerr_cli.spec.figures import RMSLE, Metric
 from logerr_cli.spec.labels import describe
 from logerr_cli.spec.results import ModelScore, Note, Versus
 from logerr_cli.spec.rows import KEY, MODEL, REFERENCE, TIME
@@ -20,10 +22,11 @@ from logerr_cli.spec.rows import KEY, MODEL, REFERENCE, TIME
 
 @dataclass(frozen=True)
 class Differences:
-    """The reference's squared error, and how much more each model's is."""
+    """The reference's error, and how much more each model's is: squared, and in units."""
 
     offset: float
     reference: str
+    metric: Metric
 
     def rivals(self, batch: pl.DataFrame) -> pl.DataFrame:
         return batch.filter(pl.col(MODEL) != self.reference)
@@ -31,10 +34,16 @@ class Differences:
     def of(self, batch: pl.DataFrame, groups: Groups) -> Sums:
         rows = ScoredRows(batch, groups)
         scored, weight = rows.groups, rows.weight
-        reference = rows.squares(rows.column(REFERENCE), self.offset)
-        gap, count = rows.squares(rows.forecast, self.offset) - reference, scored.sum(None)
-        sums = {"n": count, "reference": scored.sum(reference)}
-        sums |= {"gap": scored.sum(gap), "gap_square": scored.sum(gap * gap)}
+        theirs, count = rows.column(REFERENCE), scored.sum(None)
+        squares, misses = rows.squares(theirs, self.offset), rows.misses(theirs)
+        square_gap = rows.squares(rows.forecast, self.offset) - squares
+        miss_gap = rows.misses(rows.forecast) - misses
+        sums = {"n": count, "squares": scored.sum(squares), "square_gap": scored.sum(square_gap)}
+        sums |= {"misses": scored.sum(misses), "miss_gap": scored.sum(miss_gap)}
+        # The gap that is tested.
+        gap = square_gap if self.metric.is_squared else miss_gap
+        sums["gap"] = sums["square_gap" if self.metric.is_squared else "miss_gap"]
+        sums["gap_square"] = scored.dot(gap, gap)
         if weight is None:
             return sums | {"weights": count, "weight_square": count, "weight_gap": sums["gap"]}
         terms = {"weights": weight, "weight_square": weight**2, "weight_gap": weight * gap}
@@ -47,6 +56,7 @@ def compare_models(
     groups: pl.DataFrame,
     steps: pl.DataFrame | None,
     keys: Sequence[str],
+    metric: Metric,
 ) -> list[ModelScore]:
     """`groups` and `steps` hold the sums of `Differences`, by key and by time."""
     compared = []
@@ -61,7 +71,7 @@ def compare_models(
                     "To leave a model out, use --where.",
                 )
             times = None if steps is None else steps.filter(own, pl.col("weights") > 0).sort(TIME)
-            model = _versus(model, reference, mine, times, keys)
+            model = _versus(model, reference, mine, times, keys, metric)
         compared.append(model)
     tested = {
         m.model: m.versus.p_value for m in compared if m.versus and m.versus.p_value is not None
@@ -77,7 +87,7 @@ def compare_models(
 def _rank(model: ModelScore) -> tuple[float, bool]:
     if model.versus is None:
         return 0, False
-    change = model.versus.rmsle_change
+    change = model.versus.change
     return math.inf if change is None else change, True
 
 
@@ -87,35 +97,68 @@ def _versus(
     groups: pl.DataFrame,
     steps: pl.DataFrame | None,
     keys: Sequence[str],
+    metric: Metric,
 ) -> ModelScore:
     total = regroup(groups.drop(keys), [MODEL]).row(0, named=True)
-    difference = total["gap"] / total["weights"]
+    weights, volume = total["weights"], model.overall["actual_total"]
     unit, units, noise = _noise(total, groups if keys else None, steps)
-    own, theirs = model.overall["rmsle"], math.sqrt(total["reference"] / total["weights"])
-    win_rate, table = None, model.groups
-    if table is not None:
-        win_rate = groups.select(((1 - pl.col("gap").sign()) / 2).mean()).item()
-        changes = groups.select(
-            *keys,
-            reference_rmsle=(pl.col("reference") / pl.col("weights")).sqrt(),
-            msle_contribution=pl.col("gap") / total["weights"],
-        )
-        table = table.join(changes, list(keys), "left", nulls_equal=True, maintain_order="left")
-        ratio = finite(pl.col("rmsle") / pl.col("reference_rmsle") - 1)
-        is_tie = pl.col("msle_contribution") == 0
-        table = table.with_columns(rmsle_change=pl.when(is_tie).then(0.0).otherwise(ratio))
+    theirs = {
+        "rmsle": math.sqrt(total["squares"] / weights),
+        "mae": total["misses"] / weights,
+        "wape": total["misses"] / volume if volume else None,
+    }
+    rmsle_change = _relative(model.overall["rmsle"], theirs["rmsle"], total["square_gap"])
+    miss_change = _relative(total["misses"] + total["miss_gap"], total["misses"], total["miss_gap"])
+    # Both models have the same volume, so a test of MAE is one of WAPE too.
+    denominator = volume if metric.name == "wape" and volume > 0 else weights
+    mean_gap, scale = total["gap"] / weights, weights / denominator
+    low, high = noise.interval(mean_gap) if noise else (0, 0)
     versus = Versus(
         reference=reference,
-        reference_rmsle=theirs,
-        rmsle_change=(own / theirs - 1 if theirs else None) if difference else 0.0,
-        msle_difference=difference,
-        interval=noise.interval(difference) if noise else None,
-        p_value=noise.p_value(difference) if noise else None,
+        reference_rmsle=math.sqrt(total["squares"] / weights),
+        rmsle_change=rmsle_change,
+        msle_difference=total["square_gap"] / weights,
+        interval=(low * scale, high * scale) if noise else None,
+        p_value=noise.p_value(mean_gap) if noise else None,
         unit=unit,
         units=units,
-        win_rate=win_rate,
+        win_rate=groups.select(((1 - pl.col("gap").sign()) / 2).mean()).item() if keys else None,
+        metric=metric.name,
+        reference_value=theirs[metric.name],
+        change=rmsle_change if metric.is_squared else miss_change,
+        difference=total["gap"] / denominator,
+        reference_wape=theirs["wape"],
+        wape_change=miss_change,
     )
+    table = model.groups
+    if table is not None:
+        table = _with_changes(table, groups, keys, RMSLE, weights)
+        table = (
+            table if metric.is_squared else _with_changes(table, groups, keys, metric, denominator)
+        )
     return replace(model, groups=table, versus=versus)
+
+
+def _relative(own: float, theirs: float | None, gap: float) -> float | None:
+    return (own / theirs - 1 if theirs else None) if gap else 0.0
+
+
+def _with_changes(
+    table: pl.DataFrame, sums: pl.DataFrame, keys: Sequence[str], metric: Metric, denominator: float
+) -> pl.DataFrame:
+    """Adds each group's score by the reference, its part of the difference, and its change."""
+    error, gap = ("squares", "square_gap") if metric.is_squared else ("misses", "miss_gap")
+    own = sums.select(*keys, "weights", error, gap)
+    joined = table.join(own, list(keys), "left", nulls_equal=True, maintain_order="left")
+    mean = pl.col(error) / error_and_denominator(metric)[1]
+    theirs = finite(mean.sqrt() if metric.is_squared else mean)
+    change = pl.when(pl.col(gap) == 0).then(0.0).otherwise(finite(pl.col(metric.name) / theirs - 1))
+    return joined.select(
+        *table.columns,
+        theirs.alias(f"reference_{metric.name}"),
+        (pl.col(gap) / denominator).alias(f"{metric.mean}_contribution"),
+        change.alias(f"{metric.name}_change"),
+    )
 
 
 def _noise(
@@ -137,6 +180,7 @@ def _noise(
 
 def on_comparison(models: Sequence[ModelScore], reference: str) -> Iterator[Note]:
     base = next(model for model in models if model.model == reference)
+    yield from _on_disagreement(models, reference)
     for model in models:
         if not (versus := model.versus):
             continue
@@ -156,6 +200,31 @@ def on_comparison(models: Sequence[ModelScore], reference: str) -> Iterator[Note
                 "the reference's"
             )
             yield Note("not_shared", f"{message}{_lost_groups(model, base)}.")
+
+
+def _on_disagreement(models: Sequence[ModelScore], reference: str) -> Iterator[Note]:
+    """Whether RMSLE and WAPE order the best models, or a model and the reference, differently."""
+    changes = {reference: (0.0, 0.0)}
+    for model in models:
+        if versus := model.versus:
+            both = (
+                math.inf if c is None else round(c, 10)
+                for c in (versus.rmsle_change, versus.wape_change)
+            )
+            changes[model.model] = (next(both), next(both))
+    best = min(changes, key=changes.__getitem__), min(changes, key=lambda name: changes[name][::-1])
+    for one, other in [best, *permutations(changes, 2)]:
+        is_telling = (one, other) == best or reference in (one, other)
+        if (
+            is_telling
+            and changes[one][0] < changes[other][0]
+            and changes[one][1] > changes[other][1]
+        ):
+            message = f"RMSLE prefers {one}, but WAPE prefers {other}."
+            yield Note(
+                "metrics_disagree", f"{message} RMSLE weighs every item alike; WAPE weighs units."
+            )
+            return
 
 
 def _lost_groups(model: ModelScore, base: ModelScore) -> str:

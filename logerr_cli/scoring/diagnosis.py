@@ -8,15 +8,15 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from logerr_cli.scoring.formulas import SQUARE, figures
+from logerr_cli.scoring.formulas import error_and_denominator, figures
 from logerr_cli.scoring.groups import Groups
 from logerr_cli.scoring.kernel import Floats, error_size
 from logerr_cli.scoring.summaries import Summary, Sums, SumsPer, Tables, TopRows
 from logerr_cli.scoring.terms import ScoredRows, Terms
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.figures import FIGURES
-from logerr_cli.spec.results import ERROR_BIN, GRID_BIN, Diagnosis, ModelScore, Note, Suitability
+from logerr_cli.spec.figures import FIGURES, Metric
+from logerr_cli.spec.results import ERROR_BIN, Diagnosis, ModelScore, Note, Suitability
 from logerr_cli.spec.tables import Inputs
 
 OFFSETS = (0.01, 0.1, 1.0, 10.0)
@@ -25,18 +25,13 @@ _BAND = s.key(names.MAGNITUDE)
 
 def summaries(terms: Terms, labels: Sequence[str], worst: int) -> dict[str, Summary]:
     """`labels` are the columns that help to find one of the `worst` rows again."""
-    costly = partial(_costly_rows, terms.offset, [n for n in labels if n != _BAND], worst)
+    costly = partial(_costly_rows, terms, [n for n in labels if n != _BAND], worst)
     return {
         "bands": SumsPer((_BAND,), terms.of_figures),
         "offsets": SumsPer((), partial(_at_other_offsets, terms.offset)),
         "worst": TopRows(costly, (pl.col("cost"), -pl.col(s.AT)), worst),
         "errors": SumsPer(("error",), _count, partial(_error_bins, terms.offset)),
     }
-
-
-def grid(offset: float) -> Summary:
-    """Rows by the logs of actual (x) and forecast (y)."""
-    return SumsPer(("x", "y"), _count, partial(_grid_bins, offset))
 
 
 def _at_other_offsets(own_offset: float, batch: pl.DataFrame, groups: Groups) -> Sums:
@@ -58,11 +53,16 @@ def _log_errors(rows: pl.DataFrame, offset: float) -> Floats:
 
 
 def _costly_rows(
-    offset: float, labels: Sequence[str], most: int, batch: pl.DataFrame
+    terms: Terms, labels: Sequence[str], most: int, batch: pl.DataFrame
 ) -> pl.DataFrame:
     rows = s.only_scored(batch)
-    errors = _log_errors(rows, offset)
-    costs = errors**2 * rows[s.WEIGHT].to_numpy() if s.WEIGHT in rows else errors**2
+    errors = _log_errors(rows, terms.offset)
+    costs = (
+        errors**2
+        if terms.metric.is_squared
+        else (rows[s.FORECAST] - rows[s.ACTUAL]).abs().to_numpy()
+    )
+    costs = costs * rows[s.WEIGHT].to_numpy() if s.WEIGHT in rows else costs
     is_one_model = rows.height > most and rows[s.MODEL].to_physical().n_unique() == 1
     least = np.partition(costs, -most)[-most] if is_one_model else 0  # saves sorting them all
     rows = rows.select(
@@ -83,17 +83,15 @@ def _error_bins(offset: float, batch: pl.DataFrame) -> pl.DataFrame:
     return rows.select(s.MODEL, error=bins.cast(pl.Int32, strict=False))
 
 
-def _grid_bins(offset: float, batch: pl.DataFrame) -> pl.DataFrame:
-    logs = (pl.col(s.ACTUAL).alias("x") + offset, pl.col(s.FORECAST).alias("y") + offset)
-    bins = ((values.log10() / GRID_BIN).floor().cast(pl.Int32, strict=False) for values in logs)
-    return s.only_scored(batch).select(s.MODEL, *bins)
-
-
 def diagnose_models(
-    models: Sequence[ModelScore], tables: Tables, spread_key: Sequence[str], inputs: Inputs
+    models: Sequence[ModelScore],
+    tables: Tables,
+    spread_key: Sequence[str],
+    inputs: Inputs,
+    metric: Metric,
 ) -> list[ModelScore]:
     """`tables["spread"]` holds the sums of the groups whose concentration is measured."""
-    diagnosed = []
+    diagnosed, error = [], error_and_denominator(metric)[0]
     for model in models:
         own = {name: table.filter(pl.col(s.MODEL) == model.model) for name, table in tables.items()}
         bands = figures(own["bands"].filter(pl.col("n") > 0), FIGURES, [_BAND]).rename(
@@ -105,7 +103,7 @@ def diagnose_models(
         worst = own["worst"].with_columns(
             file=pl.Series([file.name for file, _ in places], dtype=pl.String),
             line=pl.Series([line for _, line in places], dtype=pl.Int64),
-            error_share=pl.col("cost") / own["totals"].select(SQUARE.sum()).item(),
+            **{metric.share: pl.col("cost") / own["totals"].select(error.sum()).item()},
         )
         msle, bias = model.overall["msle"], model.overall["log_bias"]
         bias_share = min(bias**2 / msle, 1) if msle else None
@@ -115,10 +113,9 @@ def diagnose_models(
             zero_forecast_rmsle=_root(sums["zero"], sums["weights"]),
             bias_share=bias_share,
             error_is_mostly=None if bias_share is None else "bias" if bias_share > 0.5 else "noise",
-            concentration=_concentration(own["spread"], spread_key) if spread_key else None,
+            concentration=_concentration(own["spread"], spread_key, error) if spread_key else None,
             worst_rows=worst.drop(s.MODEL, s.AT, "cost"),
             errors=own["errors"].drop(s.MODEL).sort("error"),
-            grid=own["grid"].drop(s.MODEL) if "grid" in own else None,
         )
         diagnosed.append(replace(model, diagnosis=diagnosis))
     return diagnosed
@@ -128,8 +125,10 @@ def _root(square: float, weights: float) -> float | None:
     return math.sqrt(square / weights) if weights and math.isfinite(square) else None
 
 
-def _concentration(sums: pl.DataFrame, keys: Sequence[str]) -> dict[str, object] | None:
-    squares = np.sort(sums.filter(pl.col("n") > 0).select(SQUARE).to_series().to_numpy())[::-1]
+def _concentration(
+    sums: pl.DataFrame, keys: Sequence[str], error: pl.Expr
+) -> dict[str, object] | None:
+    squares = np.sort(sums.filter(pl.col("n") > 0).select(error).to_series().to_numpy())[::-1]
     if not squares.sum():
         return None
     reach = np.searchsorted(np.cumsum(squares) / squares.sum(), [0.5 - 1e-12, 0.8 - 1e-12]) + 1

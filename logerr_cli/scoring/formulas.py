@@ -7,12 +7,13 @@ import polars as pl
 from polars import col
 
 from logerr_cli.scoring.terms import ACCOUNTS
+from logerr_cli.spec.figures import Metric
 from logerr_cli.spec.rows import MODEL
 
 SQUARE = col("under_square") + col("over_square")
 SCORED = col("n") + col("merged")  # original rows, before any --sum-by
 _MSLE = SQUARE / col("weights")
-_MISSED_UNITS = col("under_units") + col("over_units")
+MISSED_UNITS = col("under_units") + col("over_units")
 
 FORMULAS = {
     "n": col("n"),
@@ -37,11 +38,18 @@ FORMULAS = {
     "forecast_total": col("forecast_total"),
     "under_units": col("under_units"),
     "over_units": col("over_units"),
-    "mae": _MISSED_UNITS / col("weights"),
-    "wape": _MISSED_UNITS / col("actual_total"),
+    "mae": MISSED_UNITS / col("weights"),
+    "wape": MISSED_UNITS / col("actual_total"),
     "coverage": SCORED / (SCORED + col("uncovered")),
     "error_share": SQUARE / SQUARE.sum().over(MODEL),
+    "miss_share": MISSED_UNITS / MISSED_UNITS.sum().over(MODEL),
 }
+
+
+def error_and_denominator(metric: Metric) -> tuple[pl.Expr, pl.Expr]:
+    """The two sums whose ratio is the metric's mean."""
+    error = SQUARE if metric.is_squared else MISSED_UNITS
+    return error, col("actual_total" if metric.name == "wape" else "weights")
 
 
 def finite(value: pl.Expr) -> pl.Expr:

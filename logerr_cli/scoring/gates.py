@@ -107,12 +107,17 @@ def hold_to_rule(evidence: Evidence, rule: Rule, min_rows: int = 1) -> pl.DataFr
 
 
 def hold_within(
-    evidence: Evidence, rows: pl.DataFrame, tolerance: Tolerance, rule: str, against: str
+    evidence: Evidence,
+    rows: pl.DataFrame,
+    tolerance: Tolerance,
+    rule: str,
+    against: str,
+    figure: str,
 ) -> pl.DataFrame:
-    """Holds each row's RMSLE, in `value`, to the RMSLE in `baseline`."""
+    """Holds each row's `value` of the figure to its `baseline`."""
     limit = pl.col("baseline").cast(pl.Float64) * (1 + tolerance.share) + tolerance.amount
     passed = pl.col("value") <= pl.col("limit") * (1 + ROUNDING)
-    return evidence.verdicts(rows.with_columns(limit=limit), rule, "rmsle", passed, against)
+    return evidence.verdicts(rows.with_columns(limit=limit), rule, figure, passed, against)
 
 
 def hold_to_reference(
@@ -123,19 +128,19 @@ def hold_to_reference(
     assert versus
     if not may_be_worse:
         tolerance = gate.tolerance or _NOTABLE
-        row = {"n": model.overall["n"], "value": model.overall["rmsle"]}
-        rows = pl.DataFrame([row | {"baseline": versus.reference_rmsle}])
-        rule = tolerance.rule_against("reference")
-        yield hold_within(evidence, rows, tolerance, rule, reference.model)
+        row = {"n": model.overall["n"], "value": model.overall[gate.metric]}
+        rows = pl.DataFrame([row | {"baseline": versus.reference_value}])
+        rule = tolerance.rule_against("reference", gate.metric)
+        yield hold_within(evidence, rows, tolerance, rule, reference.model, gate.metric)
     if not may_be_worse and gate.tolerance is None:
         is_worse = versus.verdict == "worse"
         yield evidence.verdict(
             "not significantly worse",
-            "rmsle",
+            gate.metric,
             not is_worse,
             reference.model,
-            value=model.overall["rmsle"],
-            baseline=versus.reference_rmsle,
+            value=model.overall[gate.metric],
+            baseline=versus.reference_value,
             reason=f"the difference is more than noise (p = {versus.p_value:.2g})"
             if is_worse
             else None,

@@ -188,7 +188,7 @@ def with_text_keys(piece: Piece) -> pl.DataFrame:
     """Only now, when there are few of them, do keys become text. Some may then be equal."""
     stored = [column for column in piece.labels if column.name.startswith(KEY)]
     texts = list(map(as_text, stored))
-    table = piece.table().with_columns(pl.col(MODEL).cast(pl.String), *texts)
+    table = piece.table().with_columns(pl.col(f"^{MODEL}$").cast(pl.String), *texts)
     pairs = zip(texts, stored, strict=True)
     if not piece.sums or all(text.equals(label.cast(pl.String)) for text, label in pairs):
         return table

@@ -9,6 +9,7 @@ from logerr_cli.scoring.groups import Groups, Indices, Sides
 from logerr_cli.scoring.kernel import Floats, error_size, log_ratio, miss_and_size
 from logerr_cli.scoring.summaries import Sums
 from logerr_cli.spec import rows as s
+from logerr_cli.spec.figures import RMSLE, Metric
 
 # Sums that a clean batch leaves out.
 ACCOUNTS = (*s.LEFT_OUT, "clipped", "uncovered", "no_forecast", "merged", "unscored_lines")
@@ -38,11 +39,15 @@ class ScoredRows:
         size = error_size(self.actual, forecast, offset)
         return self.weighted(size) * size
 
+    def misses(self, forecast: Floats) -> Floats:
+        return self.weighted(np.abs(forecast - self.actual))
+
 
 @dataclass(frozen=True)
 class Terms:
     offset: float
     near_zero: float
+    metric: Metric = RMSLE
 
     def of_figures(self, batch: pl.DataFrame, groups: Groups) -> Sums:
         rows = ScoredRows(batch, groups)
@@ -86,7 +91,22 @@ class Terms:
             "under_square": scored.sum(square, under),
             "over_square": scored.sum(square, ~under),
         }
+        if not self.metric.is_squared:
+            miss = rows.misses(forecast)
+            sums["under_units"], sums["over_units"] = (
+                scored.sum(miss, under),
+                scored.sum(miss, ~under),
+            )
+            sums["actual_total"] = scored.sum(rows.weighted(actual))
         return sums if rows.weight is None else sums | {"weights": scored.sum(rows.weight)}
+
+
+def volumes(batch: pl.DataFrame, groups: Groups) -> Sums:
+    rows = ScoredRows(batch, groups)
+    sums = {
+        name: rows.groups.sum(rows.weighted(rows.column(name))) for name in (s.ACTUAL, s.FORECAST)
+    }
+    return {"n": rows.groups.sum(None), **sums}
 
 
 def rows_with_actuals(batch: pl.DataFrame, groups: Groups) -> Sums:

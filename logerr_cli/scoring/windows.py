@@ -12,9 +12,9 @@ from logerr_cli.scoring.groups import Groups, Indices
 from logerr_cli.scoring.kernel import Floats
 from logerr_cli.scoring.summaries import Sums
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.figures import WINDOW
+from logerr_cli.spec.figures import Metric
 from logerr_cli.spec.labels import per_distinct
-from logerr_cli.spec.spans import HOUR, Span, require_dates
+from logerr_cli.spec.spans import Span, require_dates
 
 SERIES = "series"  # numbers a model and group
 
@@ -73,14 +73,11 @@ class Windows:
             complete = pl.Series(starts >= firsts)
             return Windows(steps, np.maximum(starts, firsts, out=starts), firsts, complete)
         require_dates(times, "A window that is a span of time")
-        # A day that a clock change made 23 hours long is a whole day too.
-        if span.is_whole_days and cadence.is_whole_days:
-            span = Span(span.size - HOUR, "us")
         if len(edges) == 1:  # its times are distinct and sorted already
-            before = span.back(times, cadence)
+            before = span.start_of_window(times, cadence)
             starts = np.searchsorted(times.to_physical(), before.to_physical(), "right")
         else:
-            before = per_distinct(times, lambda ends: span.back(ends, cadence))
+            before = per_distinct(times, lambda ends: span.start_of_window(ends, cadence))
             instants = times.unique().sort()
             places = firsts * len(instants) + instants.search_sorted(times).to_numpy()
             earliest = instants.search_sorted(before, "right").to_numpy()
@@ -99,7 +96,7 @@ class Windows:
             yield slice(start, min(end, self.steps.height))
             start = end
 
-    def figures(self, piece: slice) -> pl.DataFrame:
+    def figures(self, piece: slice, metric: Metric) -> pl.DataFrame:
         starts, reach = self.starts[piece], int(self.starts[piece].min())
         reached = self.steps[reach : piece.stop].drop(SERIES, s.TIME)
         sums = pl.DataFrame({c.name: window_sums(c.to_numpy(), starts - reach) for c in reached})
@@ -107,7 +104,7 @@ class Windows:
         ends = self.steps[piece][[SERIES, s.TIME]].hstack(
             [row, self.complete[piece].alias("complete")]
         )
-        return ends.hstack(figures(sums, ("n", *WINDOW)))
+        return ends.hstack(figures(sums, ("n", *metric.window_figures)))
 
 
 def window_sums(values: Floats, starts: Indices) -> Floats:
@@ -132,15 +129,15 @@ def window_sums(values: Floats, starts: Indices) -> Floats:
     return totals
 
 
-def worst_windows(windows: pl.DataFrame) -> pl.DataFrame:
+def worst_windows(windows: pl.DataFrame, metric: Metric) -> pl.DataFrame:
     """Each series' worst. One that is still filling is noisy, so complete ones come first."""
-    scored = windows.drop_nulls("rmsle") if windows["rmsle"].has_nulls() else windows
+    scored = windows.drop_nulls(metric.name) if windows[metric.name].has_nulls() else windows
     series = scored[SERIES].to_numpy()
     if not len(series):
         return scored
     starts = np.flatnonzero(np.concatenate([[True], series[1:] != series[:-1]]))
     lengths, complete = np.diff(starts, append=len(series)), scored["complete"].to_numpy()
     has_complete = np.repeat(np.maximum.reduceat(complete, starts), lengths)
-    score = np.where(complete == has_complete, scored["rmsle"].to_numpy(), -1)
+    score = np.where(complete == has_complete, scored[metric.name].to_numpy(), -np.inf)
     best = np.flatnonzero(score == np.repeat(np.maximum.reduceat(score, starts), lengths))
     return scored[best[np.searchsorted(best, starts)]]

@@ -35,7 +35,8 @@ def read_config(path: str, command: str) -> dict[str, Any]:
         for name, (settings, output) in COMMANDS.items()
     }
     sections = {name: table.pop(name) for name in COMMANDS if isinstance(table.get(name), dict)}
-    top = _options(path, table, {k: v for own in known.values() for k, v in own.items()})
+    every = {k: v for own in reversed(known.values()) for k, v in own.items()}
+    top = _options(path, table, every)
     own = {name: _options(path, section, known[name]) for name, section in sections.items()}
     shared = {name for name, option in known[command].items() if option.shared}
     return {name: value for name, value in top.items() if name in shared} | own.get(command, {})
@@ -53,7 +54,7 @@ def _options(path: str, table: dict[str, Any], known: Mapping[str, Option]) -> d
         if name in options:
             raise UsageError(f"{path} sets {quoted(key)} twice.")
         value = checked(f"{path}: {key}", known[name], given)
-        if known[name].kind in ("path", "table") and not re.match(r"-$|\w+://", value):
+        if known[name].kind in ("path", "table", "result") and not re.match(r"-$|\w+://", value):
             value = os.path.join(os.path.dirname(path), value)
         options[name] = value
     return options

@@ -46,9 +46,44 @@ FIGURES = {
     "wape": Figure("WAPE", "share"),
     "coverage": Figure("Coverage", "share", "low"),
     "error_share": Figure("Share of error", "share"),
+    "miss_share": Figure("Share of miss", "share"),
 }
-OVERALL = tuple(name for name in FIGURES if name != "error_share")
+OF_GROUPS = ("error_share", "miss_share")
+OVERALL = tuple(name for name in FIGURES if name not in OF_GROUPS)
 WINDOW = ("msle", "rmsle", "under_share", "over_share", "under_error_share", "near_zero_share")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure that --metric can choose."""
+
+    name: str
+    mean: str  # the figure that is a sum of errors over a denominator, so that groups add up to it
+    share: str  # a group's part of that sum
+
+    @property
+    def label(self) -> str:
+        return FIGURES[self.name].label
+
+    @property
+    def unit(self) -> Unit:
+        return FIGURES[self.name].unit
+
+    @property
+    def is_squared(self) -> bool:
+        return self.name == "rmsle"
+
+    @property
+    def window_figures(self) -> tuple[str, ...]:
+        return WINDOW if self.is_squared else (*WINDOW, self.name, "volume_bias")
+
+
+METRICS = {
+    "rmsle": Metric("rmsle", "msle", "error_share"),
+    "wape": Metric("wape", "wape", "miss_share"),
+    "mae": Metric("mae", "mae", "miss_share"),
+}
+RMSLE = METRICS["rmsle"]
 
 
 def figure_name(text: str) -> str:

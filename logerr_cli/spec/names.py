@@ -12,6 +12,7 @@ CUTOFF = ("cutoff", "forecast_date", "reference_date", "origin_date")
 SNAPSHOT = ("snapshot", "snapshot_date")  # a cutoff, if it holds dates
 LEAD = ("lag", "horizon")  # how far ahead a row was forecast
 MODEL = ("model", "model_id", "model_name", ".model")
+RUN = ("fold", "split", "window", "run", "run_id", "version", "step")  # of a backtest
 SAMPLE = "sample_id"
 VERSION = ("as_of", "as_of_date", "asof", "vintage")  # of an actual
 # The one number column of a table whose rows or sheets say what they measure.

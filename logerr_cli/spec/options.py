@@ -5,12 +5,13 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from datetime import date
 from numbers import Real
 from typing import Any, Literal, Self
 
 from logerr_cli.spec.errors import UsageError, quoted
 
-Kind = Literal["text", "texts", "path", "table", "number", "count", "flag"]
+Kind = Literal["text", "texts", "path", "table", "result", "number", "count", "flag"]
 
 
 @dataclass(frozen=True)
@@ -81,15 +82,17 @@ def checked(label: str, declared: Option, value: Any) -> Any:
             if _is_number(value) and 0 <= value < 1e18 and value == math.floor(value):
                 return int(value)
             wanted = "a whole number, 0 or more"
-        case "path" | "table", str() | os.PathLike():
+        case "path" | "table" | "result", str() | os.PathLike():
             return os.fspath(value)
         case "table", _ if hasattr(type(value), "columns"):  # a frame, from Python
+            return value
+        case "result", _ if hasattr(value, "models"):  # of an earlier call, from Python
             return value
         case "texts", _:
             items = value if isinstance(value, list | tuple) else [value]
             if all(isinstance(item, str) or _is_number(item) for item in items):
                 return tuple(map(str, items))
-        case "text", _ if isinstance(value, str) or _is_number(value):
+        case "text", _ if isinstance(value, str | date) or _is_number(value):
             if not declared.choices:
                 return str(value)
             if (choice := str(value).lower()) in declared.choices:

@@ -7,13 +7,18 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
+from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.figures import METRICS, Metric
+
 if TYPE_CHECKING:
+    import numpy as np
     import polars as pl
+    from numpy.typing import NDArray
 
 FORMAT_VERSION = 1
-NOTABLE_CHANGE = 0.1  # in RMSLE: more is never too close to call
+NOTABLE_CHANGE = 0.1  # of the metric: more is never too close to call
 ERROR_BIN = 1 / 64  # width of a bin of log errors
-GRID_BIN = 1 / 16  # width of a bin of log10(value + offset)
+DRAWN_MODELS = 6  # in a report
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,13 @@ class Versus:
     unit: str  # what the test counts: time steps, groups or rows
     units: int
     win_rate: float | None
+    # The interval, the p-value, the win rate and the verdict are about the metric.
+    metric: str
+    reference_value: float | None
+    change: float | None  # relative
+    difference: float  # in MSLE, WAPE or MAE; in MAE if there is no volume
+    reference_wape: float | None
+    wape_change: float | None
 
     @property
     def method(self) -> str:
@@ -55,11 +67,11 @@ class Versus:
     @property
     def verdict(self) -> str:
         """Better or worse; `here` if by much but not significantly; or too close to call."""
-        side = "better" if self.msle_difference < 0 else "worse"
+        side = "better" if self.difference < 0 else "worse"
         if self.p_value is not None and self.p_value < 0.05:
             return side
         # No relative change can be given against a perfect reference.
-        is_notable = self.rmsle_change is None or abs(self.rmsle_change) > NOTABLE_CHANGE
+        is_notable = self.change is None or abs(self.change) > NOTABLE_CHANGE
         return f"{side} here" if is_notable else "too close to call"
 
 
@@ -73,6 +85,21 @@ class Period:
 
 
 @dataclass(frozen=True)
+class Window:
+    start: date | int
+    end: date | int
+    figures: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Window
+    after: Window
+    # The keys, `contribution`, and each window's figures as the structs `before` and `after`.
+    groups: pl.DataFrame | None
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     bands: pl.DataFrame
     offsets: dict[float, float | None]
@@ -82,7 +109,6 @@ class Diagnosis:
     concentration: dict[str, Any] | None
     worst_rows: pl.DataFrame
     errors: pl.DataFrame  # rows per ERROR_BIN
-    grid: pl.DataFrame | None  # rows per GRID_BIN of actual and forecast
 
 
 @dataclass(frozen=True)
@@ -105,6 +131,7 @@ class ModelScore:
     groups: pl.DataFrame | None  # a `key:NAME` column per key, then the figures
     versus: Versus | None = None
     diagnosis: Diagnosis | None = None
+    change: Change | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -114,10 +141,30 @@ class ScoreResult:
     models: list[ModelScore]
     notes: list[Note]
     source: str  # the files' names, for a heading
+    timeline: list[str] | None  # the labels of the one key in order, if it is a time or a size
 
     @property
     def by(self) -> list[str]:
         return list(self.settings["by"])
+
+    @property
+    def rmsle(self) -> float | None:
+        return self._only("rmsle")
+
+    @property
+    def msle(self) -> float | None:
+        return self._only("msle")
+
+    def _only(self, figure: str) -> float | None:
+        if len(self.models) > 1:
+            problem = f"There are {len(self.models)} models, and each has its own {figure}."
+            raise UsageError(problem, f'Read it from models[i].overall["{figure}"].')
+        value: float | None = self.models[0].overall[figure]
+        return value
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.settings["metric"]]
 
 
 class Rolled(Protocol):
@@ -131,10 +178,32 @@ class Rolled(Protocol):
 class RollingResult(ScoreResult):
     command: ClassVar[str] = "rolling"
     rolled: Rolled
+    command_for_changes: list[str] | None  # its words, up to --end; None for a frame or a pipe
 
     def windows(self) -> Iterator[pl.DataFrame]:
         """Every window, by model, group and time, in batches: all may not fit in memory."""
         return iter(self.rolled)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ChangesResult(ScoreResult):
+    command: ClassVar[str] = "changes"
+    command_for_history: list[str] | None  # of the group that changed most
+
+
+class Steps(Protocol):
+    """Sums of actuals and forecasts, by model, group and time."""
+
+    def __iter__(self) -> Iterator[pl.DataFrame]: ...
+
+    def of(self, groups: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """Those of some groups, which is quicker than all."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class HistoryResult(ScoreResult):
+    command: ClassVar[str] = "history"
+    steps: Steps
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -168,11 +237,46 @@ class DiagnoseResult(ScoreResult):
     suitability: Suitability | None  # None if no model has a score
 
 
+@dataclass(frozen=True)
+class Trend:
+    """The metric over time."""
+
+    along: str  # time, cutoff or row
+    window: str  # as --window would name it
+    # By model: the windows that are drawn, with their `start`, and whether each `is_worst`.
+    windows: dict[str, pl.DataFrame]
+    unfinished: int  # cutoffs left out, as their far horizons have no actuals yet
+    mixes_horizons: bool  # from one time to the next
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups of some of the keys, or with no keys, the total."""
+
+    by: tuple[str, ...]
+    keys: pl.DataFrame  # worst first
+    figures: dict[str, pl.DataFrame]  # by model, a row for each of the keys
+    # By model: `window` and `group` are row numbers, and `contribution` is as in `changes`.
+    causes: dict[str, pl.DataFrame]
+    searched: int  # the first groups, among which causes were looked for
+    # Of the first groups: the actuals and then each model's forecasts, by group and period.
+    history: NDArray[np.float64] | None
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class Report(DiagnoseResult):
+class Report(ScoreResult):
+    """Its models are ranked, the best first."""
+
     command: ClassVar[str] = "report"
-    rolling: RollingResult | None
-    comparison: CompareResult | None
+    comparison: CompareResult | None  # of the models
+    yardstick: CompareResult | None  # with the naive forecast as the reference
+    trend: Trend | None
+    horizons: pl.DataFrame | None  # figures by model and horizon
+    periods: pl.DataFrame | None  # of the histories: the first time and the steps of each
+    total: Grouping
+    groupings: list[Grouping]  # by each key, and then by all of them
+    folders: list[str]  # of the inputs, which mean nothing to the report's reader
+    common_folder: str  # that paths begin with, where they serve as names
 
 
 @dataclass(frozen=True, repr=False)
@@ -207,8 +311,8 @@ Result = ScoreResult | Explanation | Preview
 class BaselineModel:
     n: int
     actual_total: float
-    rmsle: float | None
-    groups: pl.DataFrame  # the keys, and the RMSLE as `baseline`
+    value: float | None  # of the metric
+    groups: pl.DataFrame  # the keys, and the metric as `baseline`
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from logerr_cli.spec.errors import UsageError, quoted
-from logerr_cli.spec.figures import FIGURES, figure_name
+from logerr_cli.spec.figures import FIGURES, OF_GROUPS, figure_name
 from logerr_cli.spec.operators import split_comparison
 from logerr_cli.spec.settings import CheckSettings, CompareSettings
 
@@ -25,8 +25,8 @@ class Rule:
                 "Write 'FIGURE OP VALUE' in quotes, such as 'rmsle <= 0.5' or 'wape < 30%'.",
             )
         name, operator, value = figure_name(parts[0]), parts[1], parts[2]
-        if name == "error_share" and not each:
-            raise UsageError("Only groups have an error_share.", "Use --require-each.")
+        if name in OF_GROUPS and not each:
+            raise UsageError(f"Only groups have the figure {name}.", "Use --require-each.")
         if FIGURES[name].is_percentage and abs(limit) > 1 and not value.endswith("%"):
             raise UsageError(
                 f"In {quoted(text)}, {value} would mean {limit:,.0%}.",
@@ -55,20 +55,20 @@ class Tolerance:
     def parse(given: object, flag: str) -> "Tolerance":
         text = str(given).strip()
         if (value := _number(text)) is None or value < 0:
-            hint = "Give a percentage, such as 2%, or an amount of RMSLE, such as 0.01."
+            hint = "Give a percentage, such as 2%, or an amount, such as 0.01."
             raise UsageError(f"{flag} cannot be {quoted(text)}.", hint)
         if text.endswith("%"):
             return Tolerance(text, share=value)
         if value >= 1:
             raise UsageError(
-                f"{flag} {text} would allow RMSLE to rise by {text}, which almost any model meets.",
+                f"{flag} {text} would allow a rise of {text}, which almost any model meets.",
                 f"Write {text}% for a percentage.",
             )
         return Tolerance(text, amount=value)
 
-    def rule_against(self, yardstick: str) -> str:
+    def rule_against(self, yardstick: str, figure: str) -> str:
         allowance = f" + {self.text}" if self.share or self.amount else ""
-        return f"rmsle <= {yardstick}{allowance}"
+        return f"{figure} <= {yardstick}{allowance}"
 
 
 def _number(text: str) -> float | None:
@@ -86,6 +86,7 @@ class Gate:
     tolerance: Tolerance | None = None
     group_tolerance: Tolerance | None = None
     min_rows: int = 1  # that a group needs to be judged
+    metric: str = "rmsle"  # which the tolerances are about
 
     @property
     def needs_groups(self) -> bool:
@@ -98,20 +99,23 @@ def gate_of_check(settings: CheckSettings) -> Gate:
     rules += [Rule.parse(text, each=True) for text in settings.require_each]
     tolerance = _tolerance(settings.tolerance, "--tolerance")
     group_tolerance = _tolerance(settings.group_tolerance, "--group-tolerance")
-    if not settings.baseline and (settings.new_data or tolerance or group_tolerance):
+    if settings.baseline is None and (settings.new_data or tolerance or group_tolerance):
         problem = "--tolerance, --group-tolerance and --new-data need a baseline."
         raise UsageError(problem, "Name one with --baseline FILE.")
-    if not (rules or settings.baseline or settings.max_age):
+    if not (rules or settings.baseline is not None or settings.max_age):
         raise UsageError(
             "There is no rule to check.",
             "Give --max-rmsle, --require, --require-each, --max-age or --baseline.",
         )
-    return Gate(_with_coverage(rules), tolerance, group_tolerance, settings.min_rows or 1)
+    return Gate(
+        _with_coverage(rules), tolerance, group_tolerance, settings.min_rows or 1, settings.metric
+    )
 
 
 def gate_of_compare(settings: CompareSettings) -> Gate:
     rules = [Rule.parse(text, each=False) for text in settings.require]
-    return Gate(_with_coverage(rules), _tolerance(settings.tolerance, "--tolerance"))
+    tolerance = _tolerance(settings.tolerance, "--tolerance")
+    return Gate(_with_coverage(rules), tolerance, metric=settings.metric)
 
 
 def _tolerance(given: object, flag: str) -> Tolerance | None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from os import PathLike
 from typing import Any, Protocol
 
 from logerr_cli.spec.errors import UsageError, quoted, suggest
+from logerr_cli.spec.figures import METRICS
 from logerr_cli.spec.options import Options, option
 
 
@@ -16,9 +18,16 @@ class Frame(Protocol):
     def columns(self) -> Any: ...
 
 
+class Scores(Protocol):
+    """What `score` returned."""
+
+    @property
+    def models(self) -> Any: ...
+
+
 Path = str | PathLike[str]
 NEGATIVE = ("error", "clip", "drop", "keep")
-FORMATS = ("table", "json", "csv", "markdown", "parquet")
+FORMATS = ("table", "json", "csv", "markdown", "parquet", "xlsx", "metrics")
 
 
 # fmt: off
@@ -41,6 +50,9 @@ class Settings(Options):
     time_zone: str | None = option(
         "text", "NAME", "Zone of the times that are written without one, such as Europe/Berlin.")
     cutoff: str | None = option("text", "COL", "Column that says when the forecast was made.")
+    metric: str = option(
+        "text", "", "The figure that ranks groups and models.", default="rmsle",
+        choices=tuple(METRICS))
     weight: str | None = option("text", "COL", "Column of row weights.")
     offset: float = option("number", "C", "Added to both values before the log.", default=1.0)
     near_zero: float | None = option(
@@ -128,9 +140,10 @@ class _Id(Options):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Reference(_Id):
-    reference: str | None = option("text", "NAME", "The model to beat. Default: the first.")
+    reference: str | None = option(
+        "text", "NAME", "The model to beat. Default: the naive one, or else the first.")
     naive: str | int | None = option(
-        "text", "LAG", "Beat the series' own actual LAG earlier, such as 7d or 1.")
+        "text", "LAG", "Add a model: the series' own actual LAG earlier, such as 7d or 1.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -138,9 +151,9 @@ class ScoreSettings(Settings, _Top, _MinRows):
     id: Sequence[str] = option(
         "texts", "COL", "Refuse two rows of a model and cutoff with one id. Repeatable.",
         shared=False)
-    sort: str = option(
-        "text", "FIGURE", "Order groups by this figure, worst first, or by 'key'.",
-        default="error_share")
+    sort: str | None = option(
+        "text", "FIGURE", "Order groups by this figure, worst first, or by 'key'. Default: their "
+        "share of the error.")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -149,12 +162,25 @@ class RollingSettings(Settings, _Top, _Window):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
+class ChangesSettings(Settings, _Top, _Window):
+    end: str | date | int | None = option(
+        "text", "TIME|worst", "Where the later window ends. Default: the newest step.")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class HistorySettings(Settings, _Top):
+    id: Sequence[str] = option(
+        "texts", "COL", "Column that identifies a series, to find its latest forecast. Repeatable.")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class CompareSettings(Settings, _Top, _Reference):
     fail_if_worse: bool = option(
         "flag", "", "Exit 1 if a model is significantly worse than the reference, over 10% worse, "
         "or lacks some of its rows.")
     tolerance: str | float | None = option(
-        "text", "T", "Exit 1 only if worse by more than this: 2%, or 0.01 in RMSLE.", shared=False)
+        "text", "T", "Exit 1 only if worse by more than this: 2%, or an amount such as 0.01.",
+        shared=False)
     require: Sequence[str] = option(
         "texts", "'FIGURE OP VALUE'", "A rule for each model but the reference. Repeatable.",
         shared=False)
@@ -177,9 +203,10 @@ class CheckSettings(Settings, _Id, _Window, _MinRows):
         "texts", "'FIGURE OP VALUE'", "A rule for every group. Repeatable.")
     max_age: str | None = option(
         "text", "SPAN", "Fail if the newest scored time is longer ago than this, such as 3d.")
-    baseline: Path | None = option("path", "FILE", "Fail if worse than this JSON from `score`.")
+    baseline: Path | Scores | None = option(
+        "result", "FILE", "Fail if worse than this JSON from `score`.")
     tolerance: str | float | None = option(
-        "text", "T", "How much worse than the baseline is allowed: 2%, or 0.01 in RMSLE.")
+        "text", "T", "How much worse than the baseline is allowed: 2%, or an amount such as 0.01.")
     group_tolerance: str | float | None = option(
         "text", "T", "Also hold each group to its baseline, within this.")
     new_data: bool = option("flag", "", "Accept a baseline that was made on other actuals.")
@@ -214,6 +241,13 @@ class RollingOutput(Output):
     follow: bool = option("flag", "", "Keep reading standard input or a growing CSV file.")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class ReportOutput(Destination):
+    format: str | None = option(
+        "text", "", "Default: a page, or a workbook if -o ends in .xlsx.", choices=("html", "xlsx"),
+        shared=False)
+
+
 _JUNIT = "Also write the verdicts as JUnit XML."
 _GITHUB = "Also write a GitHub Actions summary and annotations."
 
@@ -234,8 +268,10 @@ class CompareOutput(CheckOutput):
 COMMANDS: dict[str, tuple[type[Settings], type[Destination]]] = {
     "score": (ScoreSettings, Output),
     "rolling": (RollingSettings, RollingOutput),
+    "changes": (ChangesSettings, Output),
+    "history": (HistorySettings, Output),
     "compare": (CompareSettings, CompareOutput),
     "check": (CheckSettings, CheckOutput),
     "diagnose": (DiagnoseSettings, Output),
-    "report": (ReportSettings, Destination),
+    "report": (ReportSettings, ReportOutput),
 }

@@ -56,6 +56,12 @@ class Span:
             return moved
         return (moved.dt.truncate("1mo").dt.offset_by("1mo").to_physical() - 1).cast(times.dtype)
 
+    def start_of_window(self, ends: pl.Series, step: "Span") -> pl.Series:
+        """The window that ends at each time holds the steps after this one."""
+        # A day that a clock change made 23 hours long is a whole day too.
+        is_daily = self.is_whole_days and step.is_whole_days
+        return (Span(self.size - HOUR, "us") if is_daily else self).back(ends, step)
+
     def between(self, earlier: pl.Series, later: pl.Series) -> pl.Series:
         """How many spans, rounded up, lead from one time to the other."""
         if self.unit == "mo":

@@ -213,7 +213,7 @@ class Inputs:
     truth: View | None = None
     lookup: View | None = None
     notes: tuple[Note, ...] = ()  # on how they were found and laid out
-    arguments: int = 1  # the paths, folders and globs that named the data
+    arguments: tuple[str, ...] = ()  # the paths, folders and globs that named the data
 
     @property
     def views(self) -> list[View]:

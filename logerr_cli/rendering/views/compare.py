@@ -1,135 +1,146 @@
-"""`compare`: a leaderboard, the groups that moved, and a verdict."""
+"""`compare`: the verdict, a leaderboard, and the groups that moved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from logerr_cli.rendering.page import (
-    NONE,
-    Block,
-    Heading,
-    Table,
-    Text,
-    Tone,
-    figure,
-    header,
-    label,
-    spell,
+from logerr_cli.rendering.page import NONE, Block, Column, Heading, Table, Text, Tone, figure, spell
+from logerr_cli.rendering.views import frame, sentences
+from logerr_cli.rendering.views.columns import (
+    bars_for,
+    column_of,
+    key_columns,
+    model_column,
+    model_columns,
 )
-from logerr_cli.rendering.views import score
 from logerr_cli.rendering.views.verdicts import outcome
 from logerr_cli.spec.errors import listed
+from logerr_cli.spec.figures import FIGURES, Metric, Unit
 from logerr_cli.spec.results import CompareResult, ModelScore, Versus
-from logerr_cli.spec.rows import key
 
-_TONES: dict[str, Tone] = {
-    "better": "good",
-    "better here": "good",
-    "too close to call": "strong",
-    "worse here": "bad",
-    "worse": "bad",
-}
+_MOST_IN_WORDS = 3  # models
 
 
 def view(result: CompareResult) -> Iterator[Block]:
     if result.is_gate:
         yield from outcome(result)
-    yield from score.heading(result)
-    yield from leaderboard(result)
-    for model in result.models:
-        yield from movers(result, model)
-    yield from score.closing(result)
-    yield from verdicts(result)
+    yield from frame.heading(result)
+    rivals = [model for model in result.models if model.versus]
+    for number, model in enumerate(rivals[:_MOST_IN_WORDS]):
+        tone = tone_of(model.versus)
+        yield Text(
+            sentences.on_versus(model, result.metric),
+            "strong" if tone == "plain" else tone,
+            apart=not number,
+        )
+    yield _leaderboard(result)
+    for model in rivals[: None if result.settings.get("top") is not None else _MOST_IN_WORDS]:
+        yield from _movers(result, model)
+    yield from frame.closing(result, method(result))
 
 
-def _p(versus: Versus) -> str:
-    p = versus.p_value
-    return NONE if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+def tone_of(versus: Versus | None) -> Tone:
+    verdict = versus.verdict if versus else ""
+    return (
+        "good"
+        if verdict.startswith("better")
+        else "bad"
+        if verdict.startswith("worse")
+        else "plain"
+    )
 
 
-def leaderboard(result: CompareResult) -> Iterator[Block]:
-    rows, shares = [], []
-    uneven = len({model.rows.scored for model in result.models}) > 1
-    names = ("n", "under_share", "over_share", "under_error_share", "near_zero_share")
-    for model in result.models:
-        cells, versus = ["reference", "", "", ""], model.versus
-        if versus:
-            ends = [spell(end, "signed") for end in versus.interval or ()]
-            gap = spell(versus.msle_difference, "signed")
-            cells = [
-                spell(versus.rmsle_change, "change"),
-                gap,
-                " to ".join(ends) or NONE,
-                _p(versus),
-            ]
-        theirs = [spell(versus.reference_rmsle, "score") if versus else ""] * uneven
-        rows.append([model.model, figure("rmsle", model.overall["rmsle"]), *theirs, *cells])
-        won = [spell(versus.win_rate, "share") if versus else ""] if result.by else []
-        shares.append([model.model, *(figure(name, model.overall[name]) for name in names), *won])
-    headers = [
-        "Model",
-        "RMSLE",
-        *["Reference on\nthose rows"] * uneven,
-        "Change in\nRMSLE",
-        "MSLE\ndifference",
-        "95%\ninterval",
-        "p",
-    ]
-    tones = [_TONES[m.versus.verdict] if m.versus else "plain" for m in result.models]
-    yield Table(headers, rows, 1, tones)
-    yield Table(["Model", *map(header, names), *["Groups\nwon"] * bool(result.by)], shares, 1)
+def method(result: CompareResult) -> str:
     tests = {f"{v.method} ({v.units:,})": 0 for m in result.models if (v := m.versus)}
-    adjusted = "; p is Holm-adjusted" if len(result.models) > 2 else ""
-    yield Text(f"Test: {listed(tests)}{adjusted}.", "quiet")
+    return f"Test: {listed(tests)}{', Holm-adjusted' * (len(result.models) > 2)}."
 
 
-def movers(result: CompareResult, model: ModelScore) -> Iterator[Block]:
-    if model.groups is None or not model.versus:
+def difference(value: float | None, metric: Metric) -> str:
+    """In the metric's mean: MSLE, points of WAPE, or units."""
+    if value is None or metric.name != "wape":
+        unit: Unit = "signed" if metric.is_squared else "units"
+        return "+" * (unit == "units" and (value or 0) > 0) + spell(value, unit)
+    return f"{value * 100:+,.1f} pts" if abs(value) >= 0.0005 else f"{value * 100:+.1g} pts"
+
+
+def _leaderboard(result: CompareResult) -> Table:
+    models, metric = result.models, result.metric
+    rivals, tones = [model.versus for model in models], [tone_of(model.versus) for model in models]
+    first, *figures = model_columns(result, models)
+    changes = [spell(v.change, "change") if v else "reference" for v in rivals]
+    columns = [*model_column(models), first]
+    if len({model.rows.scored for model in models}) > 1:  # its change is not one from the row above
+        columns.append(
+            Column(
+                "Reference on\nthose rows",
+                [figure(metric.name, v.reference_value) if v else "" for v in rivals],
+                spare=1,
+            )
+        )
+    columns.append(Column("Change", changes, tones=tones))
+    verdicts = [v.verdict.removesuffix(" to call") if v else "" for v in rivals]
+    columns.append(
+        Column("Verdict", verdicts, "label", 3 if len(models) <= _MOST_IN_WORDS + 1 else 1, tones)
+    )
+    columns += [replace(c, spare=4) if c.spare else c for c in figures]
+    columns.append(Column("p", [sentences.p_value(v) if v else "" for v in rivals], spare=3))
+    intervals = [_interval(v, metric) if v else "" for v in rivals]
+    columns.append(
+        Column(f"{FIGURES[metric.mean].label} difference,\n95% interval", intervals, spare=3)
+    )
+    if result.by:
+        columns.append(
+            Column("Groups won", [spell(v.win_rate, "share") if v else "" for v in rivals], spare=3)
+        )
+    return Table(columns)
+
+
+def _interval(versus: Versus, metric: Metric) -> str:
+    return " to ".join(difference(end, metric) for end in versus.interval or ()) or NONE
+
+
+def effect_column(
+    effects: Sequence[float | None], metric: Metric, header: str, has_total: bool = False
+) -> Column:
+    """Each group's part in a change for the better or the worse."""
+    tones: list[Tone] = ["plain" if not e else "good" if e < 0 else "bad" for e in effects]
+    bars = [*bars_for(effects[:-1]), None] if has_total else bars_for(effects)
+    return Column(
+        f"{header} {FIGURES[metric.mean].label}",
+        [difference(e, metric) for e in effects],
+        tones=tones,
+        bars=bars,
+    )
+
+
+def _movers(result: CompareResult, model: ModelScore) -> Iterator[Block]:
+    if model.groups is None:
         return
-    top, effect = result.settings.get("top"), pl.col("msle_contribution")
+    metric, top = result.metric, result.settings.get("top")
+    effect = pl.col(f"{metric.mean}_contribution")
     most = top or model.groups.height if top is not None else 3
     ranked = model.groups.sort(effect, maintain_order=True)
-    moved = pl.concat(
-        [ranked.filter(effect < 0).head(most), ranked.filter(effect > 0).tail(most).reverse()]
-    )
-    if not moved.height:
+    gains, losses = ranked.filter(effect < 0).head(most), ranked.filter(effect > 0).tail(most)
+    if not (rows := pl.concat([gains, losses]).to_dicts()):
         return
-    yield Heading(f"Where {model.model} gains and loses most")
-    rows = [
-        [
-            "gain" if row["msle_contribution"] < 0 else "loss",
-            *(label(row[key(name)]) for name in result.by),
-            *(figure("rmsle", row[name]) for name in ("rmsle", "reference_rmsle")),
-            spell(row["rmsle_change"], "change"),
-            spell(row["msle_contribution"], "signed"),
-        ]
-        for row in moved.iter_rows(named=True)
-    ]
-    headers = ["", *result.by, "RMSLE", "Reference\nRMSLE", "Change", "Effect on\nMSLE"]
+    what = " and ".join(word for word, own in (("gains", gains), ("loses", losses)) if own.height)
+    yield Heading(f"Where {model.model} {what} most")
     yield Table(
-        headers, rows, 1 + len(result.by), ["good" if r[0] == "gain" else "bad" for r in rows]
+        [
+            *key_columns(result.by, rows),
+            column_of("actual_total", rows, 2, bool(result.settings["weight"])),
+            column_of(metric.name, rows),
+            Column(
+                "Reference", [figure(metric.name, row[f"reference_{metric.name}"]) for row in rows]
+            ),
+            Column(
+                "Change", [spell(row[f"{metric.name}_change"], "change") for row in rows], spare=1
+            ),
+            *([] if metric.name == "wape" else [column_of("wape", rows, 3)]),
+            column_of("volume_bias", rows, 2),
+            effect_column(
+                [row[f"{metric.mean}_contribution"] for row in rows], metric, "Effect on"
+            ),
+        ]
     )
-
-
-def verdicts(result: CompareResult) -> Iterator[Block]:
-    for model in result.models:
-        if versus := model.versus:
-            pair = f"{model.model} is {versus.verdict} than {versus.reference}"
-            if versus.verdict.endswith(" here"):
-                side = versus.verdict.removesuffix(" here")
-                pair = f"{model.model} is {side} than {versus.reference} here, which may be chance"
-            elif versus.verdict == "too close to call":
-                pair = f"{model.model} against {versus.reference} is too close to call"
-            test = (
-                "too little data to test"
-                if versus.p_value is None
-                else f"p={_p(versus)}".replace("=<", "<")
-            )
-            own, theirs = (
-                spell(v, "score") for v in (model.overall["rmsle"], versus.reference_rmsle)
-            )
-            yield Text(
-                f"{pair}: RMSLE {own} against {theirs} ({test}).",
-                _TONES[versus.verdict],
-                apart=True,
-            )

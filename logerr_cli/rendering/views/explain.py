@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from logerr_cli.rendering.page import Block, Heading, Table, Text, spell
+from logerr_cli.rendering.page import Block, Column, Heading, Table, Text, spell
 from logerr_cli.spec.results import Explanation
 
 
@@ -24,7 +24,8 @@ def view(miss: Explanation) -> Iterator[Block]:
         rows.append([f"The same miss {other}", f"{miss.mirror_forecast:.12g}", _cost(mirror)])
     if bare is not None:
         rows.append(["Without the offset", f"{f:.12g}", _cost(bare)])
-    yield Table(["", "Forecast", "Cost"], rows, 1)
+    cases, forecasts, costs = zip(*rows, strict=True)
+    yield Table([Column("", cases, "label"), Column("Forecast", forecasts), Column("Cost", costs)])
     rmsle, ratio = spell(miss.rmsle, "score"), spell(miss.ratio_error, "share")
     yield Text(f"If every row missed like this, RMSLE would be {rmsle}, a ratio error of {ratio}.")
     if mirror:

@@ -1,7 +1,17 @@
 """Finds the view of a result."""
 
 from logerr_cli.rendering.page import Block
-from logerr_cli.rendering.views import check, compare, diagnose, explain, preview, rolling, score
+from logerr_cli.rendering.views import (
+    changes,
+    check,
+    compare,
+    diagnose,
+    explain,
+    history,
+    preview,
+    rolling,
+    score,
+)
 from logerr_cli.spec import results
 
 
@@ -13,6 +23,10 @@ def page(result: results.Result) -> list[Block]:
             return list(preview.view(result))
         case results.RollingResult():
             return list(rolling.view(result))
+        case results.ChangesResult():
+            return list(changes.view(result))
+        case results.HistoryResult():
+            return list(history.view(result))
         case results.CompareResult():
             return list(compare.view(result))
         case results.CheckResult():

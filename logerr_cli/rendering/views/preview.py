@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from logerr_cli.rendering.page import NONE, Block, Heading, Table, Text, label
+from logerr_cli.rendering.page import NONE, Block, Column, Heading, Table, Text, label
 from logerr_cli.spec.errors import listed
 from logerr_cli.spec.results import Preview
 from logerr_cli.spec.rows import KEY
@@ -19,7 +19,8 @@ def view(preview: Preview) -> Iterator[Block]:
         ]
         used = [[column, part] for column, part in own if part != "not used"]
         if used:
-            yield Table(["Column", "Part"], used, 2)
+            names, parts = zip(*used, strict=True)
+            yield Table([Column("Column", names, "prose"), Column("Part", parts, "prose")])
         if unused := [column for column, part in own if part == "not used"]:
             yield Text(f"Not used: {listed(unused, 30)}.", "quiet")
     rules = "; ".join(preview.rules)
@@ -27,15 +28,12 @@ def view(preview: Preview) -> Iterator[Block]:
     yield from (Text(note.message) for note in preview.notes)
     if (rows := preview.first_rows).height:
         yield Heading("The first rows")
-        values = rows.select(pl.col(pl.Float64)).columns
-        labels = rows.width - len(values)
-        cells = [
-            [
-                str(row[0]),
-                *map(label, row[1:labels]),
-                *(NONE if v is None else f"{v:,.10g}" for v in row[labels:]),
-            ]
-            for row in rows.iter_rows()
-        ]
-        yield Table([name.removeprefix(KEY) for name in rows.columns], cells, labels)
+        yield Table(list(map(_column, rows)))
     yield Text("Nothing was scored.", "quiet", apart=True)
+
+
+def _column(values: pl.Series) -> Column:
+    if values.dtype == pl.String:
+        return Column(values.name.removeprefix(KEY), list(map(label, values)), "label")
+    spelling = ",.10g" if values.dtype == pl.Float64 else "d"
+    return Column(values.name, [NONE if v is None else format(v, spelling) for v in values])

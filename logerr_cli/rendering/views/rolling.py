@@ -1,8 +1,7 @@
-"""`rolling`: the latest windows of one series, or a line for each of many."""
+"""`rolling`: a chart and the latest windows of one series, or a row for each of many."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,103 +10,70 @@ import polars as pl
 from logerr_cli.rendering.page import (
     NONE,
     Block,
-    Heading,
-    Lines,
+    Chart,
+    Column,
+    Command,
     Table,
     Text,
+    Tone,
     figure,
-    header,
     label,
-    spell_time,
 )
-from logerr_cli.rendering.views import score
+from logerr_cli.rendering.plots import MOST_LINES
+from logerr_cli.rendering.views import frame, sentences
+from logerr_cli.rendering.views.columns import Row, column_of, key_columns, overview, ranked
+from logerr_cli.rendering.views.timelines import Timeline, line, places, ticks, timelines, when
 from logerr_cli.spec.errors import counted
+from logerr_cli.spec.figures import Metric
 from logerr_cli.spec.results import RollingResult
 from logerr_cli.spec.rows import KEY, MODEL, TIME, key
 
-_LATEST = 7
-_BARS = "▁▂▃▄▅▆▇█"
-COLUMNS = ("n", "rmsle", "under_share", "over_share", "under_error_share", "near_zero_share")
+_LATEST = 5
+_LEVELS = "▁▂▃▄▅▆▇█"
 
 
 @dataclass(frozen=True)
-class Series:
-    model: str
-    keys: tuple[str | None, ...]
-    windows: pl.DataFrame
-    worst: dict[str, Any] | None
+class _Series:
+    labels: Row  # its model and keys
+    windows: Timeline
+    worst: pl.DataFrame  # one window, or none
 
     @property
     def settled(self) -> pl.DataFrame:
         """Windows that are still filling are noisy, so they count only if there are no others."""
-        scored = self.windows.drop_nulls("rmsle")
-        return scored.filter("complete") if scored["complete"].any() else scored
+        points = self.windows.points
+        return points.filter("complete") if points["complete"].any() else points
+
+    @property
+    def last(self) -> dict[str, Any]:
+        return self.windows.latest.row(-1, named=True)
 
 
-def when(window: dict[str, Any]) -> str:
-    if TIME not in window:
-        return f"row {window['row']:,}"
-    return spell_time(window[TIME])
-
-
-def peaks(values: pl.Series, bins: int) -> np.ndarray:
-    """The positions of each bin's lowest and highest value, so that thinning hides no peak."""
-    array = values.to_numpy()
-    edges = np.linspace(0, len(array), min(bins, len(array)) + 1).astype(int)
-    found = [(a + array[a:b].argmin(), a + array[a:b].argmax()) for a, b in pairwise(edges)]
-    return np.array(found, int).reshape(-1, 2)
-
-
-def sparkline(values: pl.Series, width: int) -> str:
-    highs = values.to_numpy()[peaks(values, width)[:, 1]]
-    if not len(highs):
-        return NONE
-    spread = float(np.ptp(highs))
-    levels = (highs - highs.min()) / spread * 7.999 if spread > 1e-9 * highs.max() else highs * 0
-    return "".join(_BARS[int(level)] for level in levels)
-
-
-def chosen_series(result: RollingResult) -> list[Series]:
-    """The series to show, in the order of their share of the error."""
-    labels = [MODEL, *map(key, result.by)]
-    wanted = pl.concat(
-        pl.DataFrame({MODEL: [model.model]})
-        if model.groups is None
-        else score.shown(result, model.groups, score.share_of_screen(result))
-        .with_columns(pl.lit(model.model).alias(MODEL))
-        .select(labels)
-        for model in result.models
-    )
-    tables = (
-        t.join(wanted, labels, "semi", nulls_equal=True, maintain_order="left")
-        for t in result.windows()
-    )
-    found = pl.concat(tables).partition_by(labels, as_dict=True, include_key=False)
-    worst = result.rolled.worst().join(wanted, labels, "semi", nulls_equal=True)
-    worst_of = {tuple(row[name] for name in labels): row for row in worst.iter_rows(named=True)}
-    shown = (row for row in wanted.iter_rows() if row in found)
-    return [Series(row[0], row[1:], found[row], worst_of.get(row)) for row in shown]
-
-
-def lines(series: Sequence[Series]) -> Lines:
-    drawn, ends = {}, []
-    for one in series:
-        if (settled := one.settled).height:
-            points = settled[np.unique(peaks(settled["rmsle"], 300))]
-            ends.append(settled[[0, settled.height // 2, -1]])
-            drawn[one.model] = (_positions(points), points["rmsle"].to_list())
-    marks = (
-        pl.concat(ends).sort(pl.nth(0))[[0, len(ends) * 3 // 2, -1]]
-        if ends
-        else pl.DataFrame({"row": []})
-    )
-    return Lines(
-        drawn, list(zip(_positions(marks), map(when, marks.iter_rows(named=True)), strict=True))
-    )
-
-
-def _positions(windows: pl.DataFrame) -> list[float]:
-    return windows[TIME if TIME in windows else "row"].to_physical().cast(pl.Float64).to_list()
+def view(result: RollingResult) -> Iterator[Block]:
+    series, metric = _chosen_series(result), result.metric
+    is_charted = not result.by or len(series) == 1
+    # Of several models, the best one speaks; of several groups, the one that carries most error.
+    lead = series[0]
+    yield from frame.heading(result)
+    yield Text(_answer(result, lead, len(series) > 1 or bool(result.by)), "strong", apart=True)
+    if is_charted:
+        drawn = series[:MOST_LINES]
+        lines = [line(one.labels[MODEL], one.settled, metric.name) for one in drawn]
+        mark = (places(lead.worst)[0], "worst") if lead.worst.height else None
+        yield Chart(lines, ticks(one.settled for one in drawn), metric.unit, mark)
+    yield _one(lead, metric) if len(series) == 1 else _many(result, series)
+    if len(series) == 1:
+        yield from frame.rest_of(lead.windows.count, lead.windows.latest.height, "window")
+    groups = [
+        m.groups.filter(pl.col("n") > 0).height for m in result.models if m.groups is not None
+    ]
+    yield from frame.rest_of(sum(groups), len(series))
+    if not all(one.windows.latest["complete"][0 if len(series) == 1 else -1] for one in series):
+        yield Text("* The window is not full yet.", "quiet")
+    yield Text("Over all rows:", "quiet", apart=True)
+    yield overview(result)
+    yield from frame.closing(result)
+    yield from _next_step(result, lead)
 
 
 def window_words(settings: dict[str, Any]) -> str:
@@ -117,78 +83,129 @@ def window_words(settings: dict[str, Any]) -> str:
     return counted(int(window), "step" if settings["time"] or settings["wide"] else "row")
 
 
-def view(result: RollingResult) -> Iterator[Block]:
-    yield from score.heading(result)
-    series = chosen_series(result)
-    along = f", along {result.settings['time']}" if result.settings["time"] else ""
-    yield Heading(f"RMSLE over windows of {window_words(result.settings)}{along}")
-    if not result.by or len(series) == 1:
-        yield lines(series[:6])
-    if len(series) == 1:
-        yield from _one(series[0], result.settings["top"])
-    else:
-        yield _many(result, series)
-    total = sum(
-        m.groups.filter(pl.col("n") > 0).height for m in result.models if m.groups is not None
+def _chosen_series(result: RollingResult) -> list[_Series]:
+    """Those to show: the best model first, and its groups in the order of their share."""
+    labels, top = [MODEL, *map(key, result.by)], result.settings["top"]
+    screenful = max(3, frame.SCREENFUL // len(result.models))
+    wanted = pl.concat(
+        pl.DataFrame({MODEL: [model.model]})
+        if model.groups is None
+        else frame.shown(result, model.groups.filter(pl.col("n") > 0), screenful)
+        .with_columns(pl.lit(model.model).alias(MODEL))
+        .select(labels)
+        for model in ranked(result)
     )
-    yield from score.rest_of(total, len(series))
-    if not all(one.windows["complete"][-1] for one in series):
-        yield Text("* The window is not full yet.", "quiet")
-    yield from score.closing(result)
-
-
-def _one(series: Series, top: int | None) -> Iterator[Block]:
-    if series.keys:
-        yield Text(", ".join(map(label, series.keys)), "strong")
-    latest = series.windows.tail(_LATEST if top is None else top or series.windows.height)
-    rows = [("", window) for window in latest.iter_rows(named=True)]
-    rows += [("worst", worst)] if (worst := series.worst) else []
-    cells = [
-        [f"{when(w)}{'*' * (not w['complete'])} {tag}".strip(), *(figure(n, w[n]) for n in COLUMNS)]
-        for tag, w in rows
+    kept = 1 if wanted.height > 1 else _LATEST if top is None else top or None
+    found = timelines(result.windows(), wanted, [result.metric.name], kept)
+    worst = result.rolled.worst().join(wanted, labels, "semi", nulls_equal=True)
+    worst_of = worst.partition_by(labels, as_dict=True, include_key=False)
+    return [
+        _Series(dict(zip(labels, name, strict=True)), windows, worst_of.get(name, worst.clear()))
+        for name, windows in found.items()
     ]
-    yield Table(
-        ["Window ending", *map(header, COLUMNS)],
-        cells,
-        1,
-        ["warn" if tag else "plain" for tag, _ in rows],
+
+
+def _answer(result: RollingResult, series: _Series, needs_name: bool) -> str:
+    metric, last = result.metric, series.last
+    names = [series.labels[MODEL]] * (len(result.models) > 1) + [
+        sentences.name_of(series.labels, result.by)
+    ]
+    whose = f" for {', '.join(filter(None, names))}" * needs_name
+    start = f"Over {window_words(result.settings)}, {metric.label}{whose}"
+    if not series.worst.height:
+        return f"{start} has no value."
+    worst, now = series.worst.row(0, named=True), figure(metric.name, last[metric.name])
+    if when(worst) == when(last):
+        return f"{start} is at its worst now: {now} in the window ending {when(last)}."
+    peak = f"{figure(metric.name, worst[metric.name])} in the window ending {when(worst)}"
+    return f"{start} peaked at {peak}, and is {now} now."
+
+
+def _window_columns(windows: Sequence[Row], metric: Metric) -> list[Column]:
+    spares = {metric.name: 0, "rmsle": 0, "msle": 1} | (
+        {} if metric.is_squared else {"volume_bias": 0}
     )
-    yield Text(f"Trend {sparkline(series.settled['rmsle'], 60)}")
-    yield from score.rest_of(series.windows.height, latest.height, "window")
+    spares |= {
+        "under_share": 0,
+        "over_share": 2,
+        "under_error_share": 0,
+        "near_zero_share": 0,
+        "n": 1,
+    }
+    return [column_of(name, windows, spare) for name, spare in spares.items()]
 
 
-def _many(result: RollingResult, series: Sequence[Series]) -> Table:
-    models = ["Model"] if len(result.models) > 1 else []
-    shares = ("under_share", "over_share", "near_zero_share")
-    headers = [*models, *result.by, "Latest\nRMSLE", "Worst\nRMSLE", "Worst\nwindow", "Trend"]
-    headers += ["Under\nnow", "Over\nnow", "Near 0\nnow"]
-    rows = []
-    for one in series:
-        latest, worst = one.windows.row(-1, named=True), one.worst
-        rows.append(
-            [
-                *[one.model] * len(models),
-                *map(label, one.keys),
-                "*" * (not latest["complete"]) + figure("rmsle", latest["rmsle"]),
-                *((figure("rmsle", worst["rmsle"]), when(worst)) if worst else (NONE, NONE)),
-                sparkline(one.settled["rmsle"], 10),
-                *(f"{latest[name]:.0%}" for name in shares),
-            ]
-        )
-    return Table(headers, rows, len(models) + len(result.by))
+def _ending(window: dict[str, Any]) -> str:
+    return when(window) + "*" * (not window["complete"])
 
 
-def live_table(windows: pl.DataFrame) -> Table:
-    keys = [name for name in windows.columns if name.startswith(KEY)]
-    labels = [MODEL] * (windows[MODEL].n_unique() > 1) + keys
-    rows = [
-        [*(label(w[name]) for name in labels), when(w) + "*" * (not w["complete"])]
-        + [figure(name, w[name]) for name in COLUMNS]
-        for w in windows.iter_rows(named=True)
+def _one(series: _Series, metric: Metric) -> Table:
+    windows, worst = series.windows.latest.to_dicts(), series.worst.to_dicts()
+    windows = [window for window in worst if when(window) not in map(when, windows)] + windows
+    are_worst = [when(window) in map(when, worst) for window in windows]
+    endings = [
+        _ending(w) + " worst" * is_worst for w, is_worst in zip(windows, are_worst, strict=True)
     ]
-    headers = [
-        *(name.removeprefix(KEY) for name in labels),
-        "Window\nending",
-        *map(header, COLUMNS),
+    tones: list[Tone] = ["strong" if is_worst else "plain" for is_worst in are_worst]
+    return Table(
+        [Column("Window ending", endings, "prose", tones=tones), *_window_columns(windows, metric)]
+    )
+
+
+def _many(result: RollingResult, series: Sequence[_Series]) -> Table:
+    name, latest = result.metric.name, [one.last for one in series]
+    worst = [one.worst.row(0, named=True) if one.worst.height else None for one in series]
+    now, *others = _window_columns(latest, result.metric)
+    marked = [
+        "*" * (not window["complete"]) + cell
+        for window, cell in zip(latest, now.cells, strict=True)
     ]
-    return Table(headers, rows, len(labels))
+    trends = Column(
+        "Trend", [_sparkline(one.settled[name].drop_nulls()) for one in series], spare=1
+    )
+    return Table(
+        [
+            *[Column("Model", [one.labels[MODEL] for one in series], "label")]
+            * (len(result.models) > 1),
+            *key_columns(result.by, [one.labels for one in series]),
+            Column(
+                f"Worst\n{now.header}",
+                [figure(name, window[name] if window else None) for window in worst],
+            ),
+            Column("in window\nending", [when(window) if window else NONE for window in worst]),
+            *[trends] * bool(result.by),
+            replace(now, header=f"Latest\n{now.header}", cells=marked),
+            *(replace(c, spare=3 if c.spare or c.header == "Under error" else 0) for c in others),
+        ]
+    )
+
+
+def _sparkline(values: pl.Series, width: int = 12) -> str:
+    if values.is_empty():
+        return NONE
+    highs = np.array(
+        [part.max() for part in np.array_split(values.to_numpy(), min(width, len(values)))]
+    )
+    spread = float(np.ptp(highs))
+    levels = (highs - highs.min()) / spread * 7.999 if spread > 1e-9 * highs.max() else highs * 0
+    return "".join(_LEVELS[int(level)] for level in levels)
+
+
+def _next_step(result: RollingResult, series: _Series) -> Iterator[Block]:
+    """`changes` needs a window before the worst."""
+    if not (result.command_for_changes and series.worst.height):
+        return
+    worst = series.worst.row(0, named=True)
+    if worst["complete"] and worst[TIME] > series.settled[TIME][0]:
+        words = [*result.command_for_changes, "--end", str(worst[TIME]).replace(" ", "T")]
+        yield Command("To see what caused that window:", words)
+
+
+def live_table(windows: pl.DataFrame, metric: Metric) -> Table:
+    rows = windows.to_dicts()
+    by = [name.removeprefix(KEY) for name in windows.columns if name.startswith(KEY)]
+    models = [Column("Model", list(map(label, windows[MODEL])), "label")] * (
+        windows[MODEL].n_unique() > 1
+    )
+    ending = Column("Window ending", list(map(_ending, rows)))
+    return Table([*models, *key_columns(by, rows), ending, *_window_columns(rows, metric)])

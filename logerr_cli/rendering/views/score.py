@@ -1,159 +1,171 @@
-"""`score`, and the parts of it that the other commands show too."""
+"""`score`: the answer, the figures, the asymmetry, and the groups."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 
 import polars as pl
 
-from logerr_cli.rendering.page import Block, Heading, Table, Text, figure, header, label
-from logerr_cli.spec.errors import counted, listed
-from logerr_cli.spec.figures import FIGURES, figure_name
+from logerr_cli.rendering.page import Block, Column, Table, Text, Tone, direction, figure, spell
+from logerr_cli.rendering.paint import shorten
+from logerr_cli.rendering.views import frame, sentences
+from logerr_cli.rendering.views.columns import (
+    Row,
+    bars_for,
+    column_of,
+    columns_of,
+    header_of,
+    headline,
+    key_columns,
+    model_column,
+    model_columns,
+    ranked,
+)
+from logerr_cli.spec.errors import counted
+from logerr_cli.spec.figures import FIGURES, OF_GROUPS, figure_name
 from logerr_cli.spec.results import ModelScore, ScoreResult
 from logerr_cli.spec.rows import key
 
-SCREENFUL = 15  # rows
-ASYMMETRY = ("under_share", "under_error_share", "over_share", "over_error_share")
-GROUP = ("error_share", "actual_total", "rmsle", "under_share", "over_share", "near_zero_share")
-_LEFT_OUT = {
-    "filtered": "filtered out",
-    "missing_actual": "with no actual",
-    "missing_forecast": "with no forecast",
-    "negative_dropped": "negative",
-    "not_shared": "not shared with the reference",
-}
-WARNINGS = ("mostly_near_zero", "zero_forecasts", "unequal_rows", "ranking_depends_on_offset")
+_MOST_PERIODS = 36
+_OF_GROUP = {"actual_total": 0, "forecast_total": 3, "rmsle": 0, "msle": 5, "wape": 0, "mae": 3}
+_OF_GROUP |= {"volume_bias": 0, "under_share": 1, "over_share": 5, "near_zero_share": 1, "n": 4}
 
 
 def view(result: ScoreResult) -> Iterator[Block]:
-    yield from heading(result)
-    yield from headline(result.models)
-    yield from asymmetry(result.models)
-    for model in result.models:
-        yield from _groups(result, model)
-    yield from closing(result)
-
-
-def heading(result: ScoreResult) -> Iterator[Block]:
-    settings = result.settings
-    ours, theirs = (listed(settings[role], 4) or role + "s" for role in ("forecast", "actual"))
-    source = f" in {settings['truth']}" if settings["truth"] else ""
-    yield Heading(f"{result.source}: {ours} against {theirs}{source}")
-    used = [
-        *([f"models from the column {settings['model']}"] if settings["model"] else []),
-        *([f"summed by {listed(settings['sum_by'])}"] if settings["sum_by"] else []),
-        *([f"weighted by {settings['weight']}"] if settings["weight"] else []),
-        *([f"offset {settings['offset']:g}"] if settings["offset"] != 1 else []),
-        *(["missing values taken as 0"] if settings["missing"] == "zero" else []),
-        *(f"where {condition}" for condition in settings["where"]),
-        *([f"options from {settings['config']}"] if settings["config"] else []),
-    ]
-    if used:
-        text = "; ".join(used)
-        yield Text(f"{text[0].upper()}{text[1:]}.", "quiet")
-
-
-def per_model(
-    models: Sequence[ModelScore], headers: Sequence[str], rows: Sequence[Sequence[str]]
-) -> Table:
-    """A row for each model, which needs no name if it is alone."""
+    models, metric = ranked(result), result.metric
+    yield from frame.heading(result)
     if len(models) == 1:
-        return Table(headers, rows, 0)
+        (model,) = models
+        yield Text(sentences.on_model(model.overall, metric), "strong", apart=True)
+        if where := sentences.on_groups(model.groups, result.by, metric):
+            yield Text(where, "strong")
+        yield headline(result, model.overall, (model.macro or {}).get("rmsle"), in_full=False)
+        yield asymmetry(result, model.overall)
+    else:
+        yield Text(sentences.on_best(models, metric), "strong", apart=True)
+        first, *others = model_columns(result, models)
+        first = replace(first, bars=bars_for([model.overall[metric.name] for model in models]))
+        macros = [figure("rmsle", (model.macro or {}).get("rmsle")) for model in models]
+        yield Table(
+            [
+                *model_column(models),
+                first,
+                *others,
+                *[Column("Macro RMSLE", macros, spare=3)] * bool(result.by),
+            ]
+        )
+    if result.by:
+        yield from _groups(result, models)
+    yield from frame.closing(result)
+
+
+def asymmetry(result: ScoreResult, figures: Row) -> Table:
+    near, offset, penalty = (
+        result.settings["near_zero"],
+        result.settings["offset"],
+        figures["under_penalty"],
+    )
+    kinds = ("under", "over", "near_zero")
+    errors = [figures[f"{kind}_error_share"] for kind in kinds]
+    is_telling = penalty is not None and (errors[0] or 0) >= 0.4
+    remarks = [
+        f"cost {spell(penalty, 'ratio')} the same miss over" if is_telling else "",
+        "",
+        f"where the +{offset:g} offset dominates" if 0 < near <= offset and errors[2] else "",
+    ]
+    tones: list[Tone] = ["under", "over", "plain"]
     return Table(
-        ["Model", *headers], [[m.model, *row] for m, row in zip(models, rows, strict=True)], 1
+        [
+            Column("", ["Under-forecasts", "Over-forecasts", f"Actuals up to {near:g}"], "label"),
+            Column("Rows", [spell(figures[f"{kind}_share"], "share") for kind in kinds]),
+            Column("Error", [spell(error, "share") for error in errors], tones=tones, bars=errors),
+            *[Column("", remarks, "label", spare=3, tones=["quiet"] * 3)] * any(remarks),
+        ]
     )
 
 
-def _overall(models: Sequence[ModelScore], names: Sequence[str]) -> list[list[str]]:
-    return [[figure(name, model.overall[name]) for name in names] for model in models]
+def _groups(result: ScoreResult, models: Sequence[ModelScore]) -> Iterator[Block]:
+    """With several models, in the order that the best one gives."""
+    keys, tables = list(map(key, result.by)), [m.groups for m in models if m.groups is not None]
+    groups = tables[0]
+    if len(tables) > 1:
+        every = pl.concat(table[[*keys, "n"]] for table in tables)
+        groups = every.group_by(keys, maintain_order=True).agg(pl.max("n"))
+    scored = groups.filter(pl.col("n") > 0)
+    large = scored.filter(pl.col("n") >= (result.settings["min_rows"] or 0))
+    chosen = _chosen(result, large)
+    if len(models) == 1:
+        yield _one_model(result, chosen.to_dicts(), models[0].overall)
+    else:
+        yield _side_by_side(result, chosen[keys], models)
+        yield Text("* The best in its row.", "quiet")
+    yield from frame.rest_of(large.height, chosen.height)
+    for count, fate in (
+        (groups.height - scored.height, "had no scored row"),
+        (scored.height - large.height, "had fewer rows than --min-rows"),
+    ):
+        if count:
+            yield Text(f"{counted(count, 'group')} {fate}.", "quiet")
 
 
-def headline(models: Sequence[ModelScore]) -> Iterator[Block]:
-    names = ["rmsle", "msle", "ratio_error", "mae", "wape"]
-    if any((model.overall["near_zero_share"] or 0) > 0.5 for model in models):
-        names.remove("ratio_error")  # it would be a ratio of offsets
-    headers, rows = [FIGURES[name].label for name in names], _overall(models, names)
-    if any(model.macro for model in models):
-        headers.append("Macro RMSLE")
-        for row, model in zip(rows, models, strict=True):
-            row.append(figure("rmsle", (model.macro or {}).get("rmsle")))
-    yield per_model(models, headers, rows)
+def _chosen(result: ScoreResult, groups: pl.DataFrame) -> pl.DataFrame:
+    """The worst groups; or, of periods, the latest, in order."""
+    if result.timeline is None:
+        return frame.shown(result, groups, frame.SCREENFUL)
+    place = pl.col(key(result.by[0])).cast(pl.Enum(result.timeline))
+    in_order = frame.shown(result, groups, None).sort(place, nulls_last=True)
+    return in_order.tail(_MOST_PERIODS) if result.settings["top"] is None else in_order
 
 
-def asymmetry(models: Sequence[ModelScore]) -> Iterator[Block]:
-    names = (*ASYMMETRY, "under_penalty", "volume_bias", "near_zero_share", "near_zero_error_share")
-    headers = list(map(header, names))
-    yield per_model(models, headers, _overall(models, names))
-    lead = max(models, key=lambda model: model.overall["under_error_share"] or 0)
-    if (penalty := lead.overall["under_penalty"]) is not None:
-        rows, error = lead.overall["under_share"], lead.overall["under_error_share"]
-        whose = "Under-forecasts" if len(models) == 1 else f"For {lead.model}, under-forecasts"
-        yield Text(
-            f"{whose} are {rows:.0%} of rows and {error:.0%} of the error. RMSLE charges them "
-            f"{penalty:,.2f} times what the same misses would cost as over-forecasts."
+def _one_model(result: ScoreResult, groups: list[dict[str, object]], overall: Row) -> Table:
+    share, sort, spares = result.metric.share, result.settings["sort"], dict(_OF_GROUP)
+    if sort.strip().lower() != "key" and figure_name(sort) != share:
+        spares[figure_name(sort)] = 0
+    rows: list[Row] = [*groups, dict.fromkeys(OF_GROUPS, 1.0) | dict(overall)]
+    shares = [row[share] for row in rows[:-1]]
+    bars = Column(
+        FIGURES[share].label,
+        [*(figure(share, value) for value in shares), ""],
+        tones=[
+            direction(row["log_bias" if result.metric.is_squared else "volume_bias"])
+            for row in rows
+        ],
+        bars=[*bars_for(shares), None],
+    )
+    return Table(
+        [*key_columns(result.by, groups, "All"), *columns_of(result, rows, spares), bars],
+        has_total=True,
+    )
+
+
+def _side_by_side(result: ScoreResult, chosen: pl.DataFrame, models: Sequence[ModelScore]) -> Table:
+    name, nothing = result.metric.name, dict.fromkeys(FIGURES)
+    rows: list[list[Row]] = []
+    for model in models:
+        assert model.groups is not None
+        own = chosen.join(
+            model.groups, chosen.columns, "left", nulls_equal=True, maintain_order="left"
         )
-
-
-def shown(result: ScoreResult, groups: pl.DataFrame, screenful: int | None) -> pl.DataFrame:
-    """The groups that --min-rows and --top leave."""
-    groups = groups.filter(pl.col("n") >= (result.settings.get("min_rows") or 0))
-    top = result.settings.get("top")
-    most = screenful if top is None else top
-    return groups.head(most) if most else groups
-
-
-def share_of_screen(result: ScoreResult) -> int:
-    return max(3, SCREENFUL // len(result.models))
-
-
-def group_cells(groups: pl.DataFrame, by: Sequence[str], names: Sequence[str]) -> list[list[str]]:
-    return [
-        [*map(label, row[: len(by)]), *map(figure, names, row[len(by) :])]
-        for row in groups.select(*map(key, by), *names).iter_rows()
+        rows.append([*own.to_dicts(), nothing | model.overall])
+    bests = [
+        min((row[name] for row in alike if row[name] is not None), default=None)
+        for alike in zip(*rows, strict=True)
     ]
-
-
-def rest_of(total: int, listed_rows: int, noun: str = "group") -> Iterator[Block]:
-    if total > listed_rows:
-        more = counted(total - listed_rows, f"more {noun}")
-        yield Text(f"{more}: see them with --top 0, or save them with -o FILE.csv.", "quiet")
-
-
-def _groups(result: ScoreResult, model: ModelScore) -> Iterator[Block]:
-    if model.groups is None:
-        return
-    sort, names = result.settings["sort"], list(GROUP)
-    order = "key" if sort.strip().lower() == "key" else figure_name(sort)
-    if order != "key":
-        names += [] if order in names else [order]
-        order = FIGURES[order].label.replace("Share", "share")
-    groups = shown(result, model.groups, share_of_screen(result))
-    whose = f"{model.model} by" if len(result.models) > 1 else "By"
-    yield Heading(f"{whose} {listed(result.by)}, in order of {order}")
-    headers = [*result.by, *map(header, names)]
-    yield Table(headers, group_cells(groups, result.by, names), len(result.by))
-    small = model.groups.filter(pl.col("n") < (result.settings["min_rows"] or 0)).height
-    yield from rest_of(model.groups.height - small, groups.height)
-    if small:
-        yield Text(f"{counted(small, 'group')} had fewer rows than --min-rows.", "quiet")
-
-
-def row_counts(result: ScoreResult) -> Iterator[Block]:
-    sentences: dict[str, list[str]] = {}
-    for model in result.models:
-        rows, n = asdict(model.rows), model.overall["n"]
-        left = [f"{rows[reason]:,} {words}" for reason, words in _LEFT_OUT.items() if rows[reason]]
-        text = f"{rows['scored']:,} of {counted(rows['read'], 'row')} scored"
-        text += f", as {counted(n, 'sum')}" if result.settings["sum_by"] else ""
-        text += f" ({rows['clipped']:,} clipped to 0)" if rows["clipped"] else ""
-        text += f"; left out: {', '.join(left)}" if left else ""
-        sentences.setdefault(text, []).append(model.model)
-    for number, (text, models) in enumerate(sentences.items()):
-        whose = "Each model: " if len(sentences) == 1 else f"{listed(models)}: "
-        yield Text(f"{whose * (len(result.models) > 1)}{text}.", apart=not number)
-
-
-def closing(result: ScoreResult) -> Iterator[Block]:
-    yield from row_counts(result)
-    for note in result.notes:
-        if note.code != "detected":
-            yield Text(note.message, "warn" if note.code in WARNINGS else "quiet")
+    actual = column_of("actual_total", rows[0], 1, bool(result.settings["weight"]))
+    columns = [*key_columns(result.by, chosen.to_dicts(), "All"), actual]
+    for rank, (model, own_rows) in enumerate(zip(models, rows, strict=True)):
+        are_best = [
+            row[name] is not None and row[name] == best
+            for row, best in zip(own_rows, bests, strict=True)
+        ]
+        scores = column_of(name, own_rows, spare=int(rank > 1))
+        cells = [
+            f"{'*' * is_best}{cell}" for cell, is_best in zip(scores.cells, are_best, strict=True)
+        ]
+        tones: list[Tone] = ["good" if is_best else "plain" for is_best in are_best]
+        header = f"{shorten(model.model.replace(chr(10), ' '), 14)}\n{header_of(name)}"
+        columns.append(replace(scores, header=header, cells=cells, tones=tones))
+        columns += (
+            [] if name == "wape" else [column_of("wape", own_rows, 2 if len(models) < 3 else 4)]
+        )
+        columns.append(column_of("volume_bias", own_rows, 2 if len(models) < 3 else 3))
+    return Table(columns, has_total=True)

@@ -5,7 +5,17 @@ from typing import Any
 
 import polars as pl
 
-from logerr_cli.rendering.page import NONE, Block, Table, Text, Tone, label, spell, spell_time
+from logerr_cli.rendering.page import (
+    NONE,
+    Block,
+    Column,
+    Table,
+    Text,
+    Tone,
+    label,
+    spell,
+    spell_time,
+)
 from logerr_cli.spec.errors import counted, listed
 from logerr_cli.spec.figures import FIGURES
 from logerr_cli.spec.results import GateResult
@@ -34,12 +44,19 @@ def outcome(result: GateResult, most: int = MOST_FAILURES) -> Iterator[Block]:
         rows.append(
             ["pass", passed["model"], _rule(passed), counted(passed["len"], "group"), "", ""]
         )
-    headers = ["", "Model", "Rule", "Judged", "Value", "Limit"]
-    if verdicts["model"].n_unique() == 1 and len(result.models) == 1:
-        for row in (headers, *rows):
-            del row[1]
-    tones: list[Tone] = ["good" if row[0] == "pass" else "bad" for row in rows]
-    yield Table(headers, rows, len(headers) - 2, tones)
+    outcomes, models, rules, judged, values, limits = zip(*rows, strict=True) if rows else [()] * 6
+    tones: list[Tone] = ["good" if word == "pass" else "bad" for word in outcomes]
+    is_one_model = verdicts["model"].n_unique() == 1 and len(result.models) == 1
+    yield Table(
+        [
+            Column("", outcomes, tones=tones),
+            *([] if is_one_model else [Column("Model", models, "prose")]),
+            Column("Rule", rules, "prose"),
+            Column("Judged", judged, "prose"),
+            Column("Value", values),
+            Column("Limit", limits),
+        ]
+    )
     if hidden := failures.height - len(shown):
         yield Text(f"{hidden:,} more failed: see them with --format csv.", "quiet")
     reasons = {f"{_rule(v)}: {v['reason']}.": None for v in shown if v["reason"]}
@@ -74,9 +91,11 @@ def _judged(verdict: Verdict, by: list[str]) -> str:
 def _rule(verdict: Verdict) -> str:
     """The rule's name, with a limit in percent where the figure is shown in percent."""
     words = verdict["rule"].split(" ")
-    if verdict["figure"] in FIGURES and FIGURES[verdict["figure"]].is_percentage:
+    is_percentage = verdict["figure"] in FIGURES and FIGURES[verdict["figure"]].is_percentage
+    if is_percentage and verdict["figure"] in words:
         place = words.index(verdict["figure"]) + 2
-        words[place] = f"{float(words[place]) * 100:.10g}%"
+        if not words[place].isalpha():  # `baseline` or `reference`
+            words[place] = f"{float(words[place]) * 100:.10g}%"
     return " ".join(words)
 
 
