@@ -2,9 +2,9 @@
 
 import glob
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
@@ -23,49 +23,51 @@ def expand(argument: str, passed_over: list[str] | None = None) -> list[str]:
         or (os.path.exists(argument) and not os.path.isdir(argument))
     ):
         return [argument]
-    if remote.is_url(argument):
-        start = len(re.split(r"/[^/]*[*?[]", argument)[0].rstrip("/"))
-        below = {path: path[start:] for path in remote.list_files(argument)}
-        if list(below) == [argument]:
-            return [argument]
+    if not argument:  # such as an unset variable, which must not mean the current folder
+        raise UsageError("A file's name is empty.", "Check the path.")
+    if not remote.is_url(argument):
+        start, pattern = folders.split_glob(argument, os.path.isdir)
+        listing = _local_listing(start, pattern)
+    elif remote.is_file(argument):
+        return [argument]
     else:
-        below = {}
-        for match in [argument] if os.path.isdir(argument) else _glob(argument):
-            if os.path.isdir(match):
-                below |= {path: os.path.relpath(path, match) for path in _walk(match)}
-            else:
-                below[match] = os.path.basename(match)
-    folders.refuse_table_formats(argument, below)
-    found = sorted(path for path, own in below.items() if folders.is_data(own))
+        urls = remote.list_files(argument)
+        start, pattern = folders.split_glob(
+            argument, lambda folder: any(url.startswith(folder) for url in urls)
+        )
+        listing = {
+            url: url[len(start) :].lstrip("/").split("/") for url in urls if url.startswith(start)
+        }
+    matched = {path: below for path, below in listing.items() if folders.matches(below, pattern)}
+    if pattern and not matched:
+        raise UsageError(f"There is no file {argument}.", "Check the path.")
+    folders.refuse_table_formats(argument, matched)
+    found = sorted(path for path, below in matched.items() if folders.is_data(below, pattern))
+    if remote.is_url(argument):
+        _refuse_parts_of_remote_tables(argument, found, listing)
     if passed_over is not None:
-        passed_over += sorted(filter(folders.could_be_data, below.keys() - found))
+        passed_over += sorted(filter(folders.could_be_data, matched.keys() - found))
     if not found:
         raise DataError(f"{argument} holds no data files.")
     return found
 
 
-def _glob(pattern: str) -> list[str]:
-    """Python's own `**` would follow a loop of links, so our walk stands in for it."""
-    before, is_recursive, after = pattern.partition("**")
-    matched = glob.glob(before or os.curdir) if is_recursive else glob.glob(pattern)
-    if is_recursive:
-        parts = ["**", *PurePath(after.lstrip("/\\") or "*").parts]
-        if after[:1] not in "/\\" or (
-            before and before[-1] not in "/\\"
-        ):  # within a name, it is `*`
-            return _glob(f"{before}*{after}")
-        matched = [
-            os.path.normpath(path)
-            for folder in matched
-            for path in _walk(folder)
-            if folders.matches(PurePath(os.path.relpath(path, folder)).parts, parts)
-            and not any(
-                part.startswith(".") for part in PurePath(os.path.relpath(path, folder)).parts
-            )
-        ]
-    if not matched:
-        raise UsageError(f"There is no file {pattern}.", "Check the path.")
-    return matched
+def _local_listing(start: str, pattern: Sequence[str]) -> dict[str, Sequence[str]]:
+    """The files that may match, each with its names below `start`.
+
+    Python's own `**` would follow a loop of links, so our walk takes over there.
+    """
+    shallow = "/".join(takewhile(lambda name: name != "**", pattern))
+    listing: dict[str, Sequence[str]] = {}
+    for match in glob.glob(shallow, root_dir=start or None) if shallow else [""]:
+        path = os.path.join(start, match)
+        if os.path.isdir(folder := path or os.curdir):
+            for file in _walk(folder):
+                below = os.path.relpath(file, folder)
+                listing[os.path.join(path, below)] = PurePath(match, below).parts
+        elif match:
+            listing[path] = PurePath(match).parts
+    return listing
 
 
 def _walk(folder: str) -> list[str]:
@@ -96,6 +98,14 @@ def _refuse_parts_of_tables(paths: Iterable[str]) -> None:
         logs = [str(folder / name) for name in ("_delta_log", ".hoodie")]
         logs += glob.glob(os.path.join(glob.escape(str(folder)), "metadata", "*.metadata.json"))
         folders.refuse_table_formats(str(folder), filter(os.path.exists, logs))
+
+
+def _refuse_parts_of_remote_tables(url: str, found: Sequence[str], listing: Iterable[str]) -> None:
+    parquet = [path for path in found if path.endswith(".parquet")]
+    nearby = [*listing, *remote.logs_above(url)] if parquet else []
+    for table, log in {folders.table_of_log(path): path for path in nearby}.items():
+        if table and any(path.startswith(table) for path in parquet):
+            folders.refuse_table_formats(url, [log])
 
 
 def named_paths(data: Any) -> list[str]:

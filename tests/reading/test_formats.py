@@ -72,6 +72,10 @@ def test_a_loop_of_links(logerr, argument):
     assert logerr(f"score {argument} --format json").model["rows"]["read"] == 2
 
 
+def test_an_empty_name_is_not_the_current_folder(logerr):
+    logerr("score ''").fails(2, "empty")
+
+
 def book(fill):
     with xlsxwriter.Workbook("a.xlsx") as workbook:
         sheet = workbook.add_worksheet()
