@@ -3,9 +3,10 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import suppress
+from concurrent.futures import CancelledError, Future, wait
+from contextlib import contextmanager, suppress
 from functools import partial
+from threading import Thread
 from typing import Any, TypeVar
 
 import polars as pl
@@ -20,9 +21,12 @@ from logerr_cli.spec.tables import Part
 from logerr_cli.spec.version import __version__
 
 T = TypeVar("T")
-CONNECT_SECONDS, WORKER_SECONDS = 3, 10
+CONNECT_SECONDS, WORKER_SECONDS, SILENT_SECONDS = 3, 10, 60
+_CHECK_SECONDS = 1  # between looks at the cluster, while a task runs
 _TASK_ROWS = (500_000, 32_000_000)  # least and most
 _HINT = "Check that workers are up, have enough memory, and can read the same paths."
+# Dask gives each its own level.
+_LOGGERS = ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio")
 
 
 def on_cluster(query: Query, steps: Sequence[Step]) -> Rows:
@@ -59,26 +63,47 @@ def _spread(query: Query, work: Callable[[Part], T]) -> Iterator[T]:
     except ImportError:
         raise missing_extra("--scheduler", "cluster") from None
     address = query.settings.scheduler
-    for name in ("distributed", "tornado", "asyncio"):  # their tracebacks say what we say
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+    with _quietly():
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError) as error:
+            hint = "Start one with `dask scheduler`, and check the address."
+            raise UsageError(f"No Dask scheduler answers at {address}: {error}", hint) from None
+        try:
+            yield from _submit(client, query, work)
+        except Exception as error:
+            # Once the connection is gone, each call fails in a way of its own.
+            if client.status != "running":
+                problem = f"The connection to the Dask scheduler at {address} was lost."
+                raise UsageError(problem, "Check that it is up, and run again.") from None
+            if isinstance(error, KilledWorker | OSError | CancelledError):
+                problem = f"The cluster at {address} did not finish: {error}"
+                raise UsageError(problem, _HINT) from None
+            raise
+        finally:
+            with suppress(OSError):
+                client.close(timeout=CONNECT_SECONDS)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Dask logs a traceback for what our errors say in a line."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, RuntimeError) as error:
-        hint = "Start one with `dask scheduler`, and check the address."
-        raise UsageError(f"No Dask scheduler answers at {address}: {error}", hint) from None
-    try:
-        yield from _submit(client, query, work)
-    except (KilledWorker, OSError, CancelledError) as error:
-        raise UsageError(f"The cluster at {address} did not finish: {error}", _HINT) from None
+        yield
     finally:
-        with suppress(OSError):
-            client.close()
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _submit(client: Any, query: Query, work: Callable[[Part], T]) -> Iterator[T]:
-    client.wait_for_workers(1, timeout=WORKER_SECONDS)
-    _require_same_versions(client)
-    threads, table = sum(client.nthreads().values()), query.inputs.data.table
+    _require_a_worker(client)
+    ours = _versions()
+    for theirs in _versions_on_workers(client):
+        _require_same_versions(ours, theirs)
+    threads, table = max(1, sum(client.nthreads().values())), query.inputs.data.table
     parts = table.parts(min(max(table.rows // threads // 4, _TASK_ROWS[0]), _TASK_ROWS[1]))
     # A task, not scattered data, so that the scheduler can make it again if a worker dies.
     shared = client.submit(tuple, [work], pure=False)
@@ -86,35 +111,65 @@ def _submit(client: Any, query: Query, work: Callable[[Part], T]) -> Iterator[T]
     for done in range(len(parts)):
         # Taken in order, so that sums repeat; a few ahead, so that results do not pile up.
         for part in parts[done + len(futures) : done + 4 * threads]:
-            futures.append(client.submit(partial(_work, part=part), shared, pure=False))
+            task = partial(_work, part=part, client_versions=ours)
+            futures.append(client.submit(task, shared, pure=False))
         yield _result(client, futures.popleft())
 
 
-def _work(shared: tuple[Callable[[Part], T]], part: Part) -> T:
+def _work(shared: tuple[Callable[[Part], T]], part: Part, client_versions: str) -> T:
+    _require_same_versions(client_versions, _versions())  # this worker may have joined later
     return shared[0](part)
 
 
 def _result(client: Any, future: Any) -> Any:
     """Dask itself would wait for ever for a new worker."""
-    while True:
-        with suppress(TimeoutError):
-            return future.result(timeout=2)
+    fetched = _in_background(future.result)
+    while not wait([fetched], _CHECK_SECONDS).done:
+        _require_a_worker(client)
+    return fetched.result()
+
+
+def _require_a_worker(client: Any) -> None:
+    asked = _in_background(partial(client.wait_for_workers, 1, timeout=WORKER_SECONDS))
+    if not wait([asked], SILENT_SECONDS).done:
+        raise OSError(f"its scheduler has not answered for {SILENT_SECONDS} seconds.")
+    try:
+        asked.result()
+    except TimeoutError:
+        raise OSError(f"it has had no worker for {WORKER_SECONDS} seconds.") from None
+
+
+def _in_background(call: Callable[[], T]) -> Future[T]:
+    """Dask's own time limits cancel a transfer that is merely slow, or miss a silent scheduler."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
         try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError:
-            raise OSError(f"it has had no worker for {WORKER_SECONDS} seconds") from None
+            outcome.set_result(call())
+        except BaseException as error:  # a panic in Polars is not an Exception
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return outcome
 
 
-def _require_same_versions(client: Any) -> None:
-    def versions() -> tuple[str, ...]:
+def _versions() -> str:
+    return f"logerr-cli {__version__} and Polars {pl.__version__}"
+
+
+def _versions_on_workers(client: Any) -> list[str]:
+    # Dask sends an inner function whole, so it also runs where logerr is not installed.
+    def versions() -> str:
         from importlib.metadata import PackageNotFoundError, version
 
         try:
-            return version("logerr-cli"), version("polars")
+            return f"logerr-cli {version('logerr-cli')} and Polars {version('polars')}"
         except PackageNotFoundError:
-            return ()
+            return "no logerr-cli"
 
-    if set(map(tuple, client.run(versions).values())) != {(__version__, pl.__version__)}:
-        raise UsageError(
-            f"Every worker needs logerr-cli {__version__} and Polars {pl.__version__}, as here."
-        )
+    return list(client.run(versions).values())
+
+
+def _require_same_versions(client: str, worker: str) -> None:
+    if worker != client:
+        raise UsageError(f"A worker has {worker}.", f"Every worker needs {client}, as here.")
