@@ -3,7 +3,7 @@
 import numpy as np
 
 from logerr_cli.scoring.significance import LEAST_UNITS, over_time
-from logerr_cli.spec.results import Versus
+from logerr_cli.spec.results import verdict_on
 
 SERIES = 50
 # The shock that a model's errors share at one step: its size, and how much of it lasts.
@@ -28,7 +28,7 @@ def comparisons(steps, shock, worse_by, runs):
         if steps >= LEAST_UNITS:
             p_value = over_time(gaps, np.full(steps, float(SERIES))).p_value(difference)
         change = np.sqrt(ours.mean() / theirs.mean()) - 1
-        yield Versus("", 0, change, difference, None, p_value, "", steps, None).verdict
+        yield verdict_on(difference, change, p_value)
 
 
 def rejection_rate(steps, shock, worse_by, runs):

@@ -14,7 +14,7 @@ from logerr_cli.commands.rolling import leads_of, on_leads, required_span, with_
 from logerr_cli.commands.scores import common_fields, score_models, terms_of, totals_of
 from logerr_cli.planning.decide import decide, with_cutoff, without_groups
 from logerr_cli.running.engines import run
-from logerr_cli.running.grains import grain_of_text
+from logerr_cli.running.grains import end_of
 from logerr_cli.running.plan import usual_steps
 from logerr_cli.running.windows import steps_summary
 from logerr_cli.scoring.changes import Time, TwoWindows, change_of, two_windows, worst_end
@@ -122,8 +122,7 @@ def _parse_end(query: Query, text: str, times: pl.Series) -> Time:
     if (time := parsed[0]) is None:
         raise UsageError(f"--end takes a time or 'worst', not {quoted(text)}.", "Write 2026-01-31.")
     if ":" not in text:
-        length = grain_of_text(text) or Span.parse("1d", "--end")
-        time = parsed.dt.offset_by(f"{length.size}{length.unit}")[0] - timedelta(microseconds=1)
+        time = end_of(time, text, column) - timedelta(microseconds=1)
     elif column in query.utc_times and (offset := re.search(r"(?:Z|[-+]\d\d:\d\d)$", text)):
         zone = datetime.fromisoformat(f"2000-01-01T00:00{offset[0]}").tzinfo
         time = time.replace(tzinfo=zone).astimezone(UTC).replace(tzinfo=None)

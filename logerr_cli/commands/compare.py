@@ -115,11 +115,16 @@ class Compare:
         return reference, steps
 
     def _against_naive(self, query: Query, lag: Span) -> tuple[str, list[Step]]:
-        # A --where on time limits the rows that are scored, and not their history.
-        timeless = (
-            c for c in query.conditions if not decide.is_about_time(query.columns, c.column)
+        # A --where on what changes within a series limits the rows scored, and not their history.
+        columns = query.columns
+        changing = {*columns.actuals, *columns.forecasts, names.MAGNITUDE}
+        changing.update(filter(names.is_lead, columns.apart))
+        of_series = (
+            c
+            for c in query.conditions
+            if not (c.column in changing or decide.is_about_time(columns, c.column))
         )
-        history = replace(query, conditions=tuple(timeless), owes_every_date=True, notes=())
+        history = replace(query, conditions=tuple(of_series), owes_every_date=True, notes=())
         name = reference = str(self.naive)
         if (given := self.settings.reference) is not None and names.fold(given) != "naive":
             models = models_in_order(query) if query.columns.model else query.columns.models

@@ -54,19 +54,24 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
     cutoff = one(settings.cutoff, _cutoffs_among)
     dated = (key for key, _ in pairing.keys if key != cutoff and inputs.data.kind(key) == "date")
     # A --cutoff is taken to tell the forecasts apart, so that sums can go across its horizons.
-    leads = (*names.SNAPSHOT, *(() if settings.cutoff else names.LEAD))
-    apart = [*filter(None, [cutoff]), *names.conventional(leads, inputs.data.columns)]
+    leads = [] if settings.cutoff else [*filter(names.is_lead, inputs.data.columns)]
+    editions = [*filter(names.is_edition, inputs.data.columns)]
+    # Those with an order come first, as the first says which forecast is the latest.
+    editions.sort(key=lambda column: inputs.data.kind(column) == "text")
+    dated_editions = [column for column in editions if inputs.data.kind(column) == "date"]
+    apart = [*filter(None, [cutoff]), *dated_editions, *leads, *editions]
+    model = one(settings.model)
     columns = Columns(
         actuals=actuals,
         forecasts=forecasts,
-        model=one(settings.model),
+        model=model,
         by=several(settings.by),
         sum_by=several(settings.sum_by) if settings.sum_by else (),
         time=one(settings.time, times_among) or next(dated, None),
         cutoff=cutoff,
         weight=one(settings.weight),
         pairing=pairing,
-        apart=tuple(column for column in dict.fromkeys(apart) if column not in values),
+        apart=tuple(column for column in dict.fromkeys(apart) if column not in (*values, model)),
         not_models=not_models,
     )
     if columns.model and len(forecasts) > 1 and not columns.has_outputs:
@@ -105,7 +110,7 @@ def _time_of(view: View, settings: Settings, values: set[str]) -> str | None:
     """The column by which one side of a join is dated."""
     found = [*names.matches(settings.time or "", filter(None, view.columns)), *times_among(view)]
     if not found and (view.melt or any(names.fold(key) in names.PERIODS for key in settings.on)):
-        others = {settings.cutoff, *_cutoffs_among(view)}
+        others = {settings.cutoff, *_cutoffs_among(view), *filter(names.is_edition, view.columns)}
         dates = [c for c in view.columns[:50] if c not in others and view.kind(c) == "date"]
         found = dates if len(dates) == 1 else []
     return next((column for column in found if column not in values), None)

@@ -9,7 +9,7 @@ from logerr_cli.planning.layouts.registry import lay_out
 from logerr_cli.planning.remarks import notes_on_columns, refuse_doubts
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.errors import UsageError, listed
+from logerr_cli.spec.errors import UsageError, listed, quoted
 from logerr_cli.spec.query import Columns, Condition, Query
 from logerr_cli.spec.settings import Settings
 from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Fields, Inputs
@@ -165,15 +165,23 @@ def with_series(query: Query, given: Iterable[str]) -> Query:
 def with_latest(query: Query, given: Iterable[str]) -> Query:
     """Where a time was forecast more than once: how recent a row is, and what its series is."""
     columns, inputs = query.columns, query.inputs
-    if not columns.apart:
+    origins = [column for column in columns.apart if column not in columns.by]
+    unordered = [c for c in origins if c != columns.cutoff and inputs.kind(c) == "text"]
+    chosen_by_user = {condition.column for condition in query.conditions}
+    for column in (c for c in unordered if c not in chosen_by_user):
+        if inputs.data.table.labels(column, most=1) is None:
+            raise UsageError(
+                f"{quoted(column)} tells several forecasts apart, but not which is the latest.",
+                f"Draw each with --model {quoted(column)}, or choose one with --where.",
+            )
+    origin = next((column for column in origins if column not in unordered), None)
+    if origin is None:
         return query
-    origin = columns.apart[0]
     is_time = origin == columns.cutoff or inputs.kind(origin) == "date"
-    kind: FieldKind = "time" if is_time else "number" if inputs.kind(origin) in NUMERIC else "text"
+    kind: FieldKind = "time" if is_time else "number"
     chosen = [*map(inputs.find, given)] or labels_of_series(query)
-    steady = [
-        c for c in dict.fromkeys(chosen) if not is_about_time(columns, c) and c not in columns.apart
-    ]
+    steady = [c for c in chosen if not is_about_time(columns, c) and c not in columns.apart]
+    steady = [*dict.fromkeys([*steady, *(c for c in columns.apart if c in columns.by)])]
     fields = {
         f"series:{number}": Field(c, _id_kind(query, c), optional=True)
         for number, c in enumerate(steady)
@@ -197,14 +205,17 @@ def labels_of_series(query: Query) -> list[str]:
     if found := names.conventional([names.SERIES], data.columns):
         return [*found, *(column for column in columns.by if data.spelling(column))]
     first_value = min(data.columns.index(c) for c in (*columns.actuals, *columns.forecasts))
-    skipped = (*names.LEAD, *names.QUANTILE, *names.RUN, "output_type", names.SAMPLE)
+    skipped = (*names.QUANTILE, *names.RUN, "output_type", names.SAMPLE)
     return [
         column
         for place, column in enumerate(data.columns)
         if data.kind(column) == "text"
         or (place < first_value and data.kind(column) in ("integer", "digits"))
         if not (
-            names.slug(column) in skipped or data.is_incidental(column) or column == columns.model
+            names.slug(column) in skipped
+            or names.is_lead(column)
+            or data.is_incidental(column)
+            or column == columns.model
         )
     ]
 

@@ -8,7 +8,7 @@ from logerr_cli.spec.cells import given
 from logerr_cli.spec.errors import UsageError, listed, quoted
 from logerr_cli.spec.query import Pairing
 from logerr_cli.spec.settings import Settings
-from logerr_cli.spec.tables import FRACTIONAL, View
+from logerr_cli.spec.tables import FRACTIONAL, NUMERIC, View
 
 Pair = tuple[str, str]  # the forecasts' column and the truth's
 
@@ -35,16 +35,20 @@ def find_pairing(
     if names.conventional(["output_type"], truth.columns):  # a hub's truth has them, left blank
         values = values | set(levels)
     common = shared((c for c in data.columns if not data.is_incidental(c)), truth, values)
-    if were_found := not keys:  # columns of fractions on both sides are values too
+    if were_found := not keys:  # fractions on both sides, and prices, are values too
         keys = [
-            (a, b) for a, b in common if not (_has_fractions(data, a) and _has_fractions(truth, b))
+            (a, b)
+            for a, b in common
+            if not (_has_fractions(data, a) and _has_fractions(truth, b))
+            and not (names.is_amount(a) and data.kind(a) in NUMERIC)
         ]
         keys = keys or common
     our_labels, their_labels = (view.melt and view.melt.name for view in (data, truth))
     if our_labels and our_labels == their_labels:
         keys.append((our_labels, our_labels))
 
-    made_on = (*names.conventional((*names.CUTOFF, *names.SNAPSHOT), data.columns), settings.cutoff)
+    made_on = [settings.cutoff, *names.conventional(names.CUTOFF, data.columns)]
+    made_on += [column for column in data.columns if names.is_edition(column)]
     dated = [
         (a, b) for a, b in keys if "date" in (data.kind(a), truth.kind(b)) and a not in made_on
     ]

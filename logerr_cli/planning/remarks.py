@@ -18,6 +18,8 @@ def refuse_doubts(query: Query) -> None:
     pairing = columns.pairing
     for name in query.settings.fill_down:
         query.inputs.find(name)
+    if data.melt and columns.weight == data.melt.name is not None:
+        raise UsageError(f"--weight needs numbers, but {quoted(columns.weight)} holds the headers.")
     if columns.model in (names.FILE, names.FOLDER):
         for file in data.table.files:
             if file.is_empty:
@@ -80,7 +82,8 @@ def notes_on_columns(query: Query) -> Iterator[Note]:
     if pairing := columns.pairing.spelled:
         unused = columns.pairing.unused
         others = f" Both also have {listed(unused)}, which did not pair them." if unused else ""
-        yield Note("paired_on", f"Paired on {listed(pairing)}.{others}")
+        weeks = " Weeks run from Monday to Sunday." if columns.pairing.period == ":week" else ""
+        yield Note("paired_on", f"Paired on {listed(pairing)}.{weeks}{others}")
     if leads := [
         c
         for c in columns.apart
@@ -89,7 +92,9 @@ def notes_on_columns(query: Query) -> Iterator[Note]:
         yield Note("summed_apart", f"Each {listed(leads)} was added up apart.")
     labels = [*columns.by, *columns.sum_by, *filter(None, [columns.model])]
     labels += [*(ours for ours, _ in columns.pairing.keys), *(c.column for c in query.conditions)]
-    for column in dict.fromkeys(labels):
+    for column in (
+        c for c in dict.fromkeys(labels) if c not in (*columns.actuals, *columns.forecasts)
+    ):
         if any(_is_outline(query, view, column) for view in query.inputs.views):
             yield Note(
                 "blank_labels",

@@ -90,7 +90,7 @@ class Routes:
         if columns.pairing.period:
             apart = [*columns.apart, *names.conventional(names.MODEL, data.view.columns)]
             for number, column in enumerate(filter(data.view.spelling, apart)):
-                is_lead = names.slug(column) in names.LEAD
+                is_lead = names.is_lead(column)
                 if not (is_lead and columns.cutoff):  # from one cutoff, each day has its horizon
                     name = f"{LEAD if is_lead else APART}{number}"
                     data.fields[name] = Field(column, "text", optional=True)

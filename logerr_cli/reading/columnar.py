@@ -186,8 +186,10 @@ class Columnar(Source):
         return numbered.select(at.alias(AT), *columns, NO_FINDING)
 
     def look_ahead(self, positions: Mapping[str, int]) -> Iterator[pl.DataFrame]:
+        # Polars' own threads may ask, and would wait for each other in `collect_batches`.
         with unreadable(self.name):
-            yield from self.scan([self], Wanted(positions), None).collect_batches()
+            for rows in self.ranges(4 * _BATCH_ROWS):
+                yield self.scan([self], Wanted(positions), rows).collect()
 
     def _column(self, name: str, wanted: Wanted) -> pl.Expr:
         position = wanted.positions[name]

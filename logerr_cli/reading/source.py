@@ -13,7 +13,7 @@ import polars as pl
 from logerr_cli.reading import numbers
 from logerr_cli.reading.batches import with_nulls
 from logerr_cli.spec import limits, names
-from logerr_cli.spec.cells import SUMMARY_LABEL, given, looks_dated, looks_numeric
+from logerr_cli.spec.cells import NUMBERED_WEEK, SUMMARY_LABEL, given, looks_dated, looks_numeric
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.results import Note
 from logerr_cli.spec.rows import AT, LINE_BITS, UNREADABLE, UNREADABLE_IN
@@ -238,9 +238,16 @@ def are_serial_dates(name: str, sample: Sequence[str]) -> bool:
     return names.is_about_dates(name) and 2 * len(numbers) > len(sample)
 
 
+def are_numbered_weeks(name: str, sample: Sequence[str]) -> bool:
+    """Such as `14.2026`, in a column whose name says that it holds weeks."""
+    if not sample or not re.fullmatch(NUMBERED_WEEK, sample[0].strip()):
+        return False
+    return names.is_about_weeks(name)
+
+
 def kind_of(name: str, sample: Sequence[str]) -> ColumnKind:
     """By majority, so that a typo is reported and does not hide its column."""
-    if are_serial_dates(name, sample):
+    if are_serial_dates(name, sample) or are_numbered_weeks(name, sample):
         return "date"
     joined = "\0".join([*sample, ""])  # one match for all is quick on thousands of columns
     if re.fullmatch(r"(?:\s*+-?\d++(?:\.0|e\+\d+)?\s*+\0)++", joined):

@@ -1,6 +1,8 @@
 """Files stacked by column name, scanned as typed rows."""
 
+import re
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import polars as pl
 
@@ -10,12 +12,14 @@ from logerr_cli.reading.source import Source, Wanted, unparsed, with_unreadable
 from logerr_cli.reading.time_columns import TimeColumn
 from logerr_cli.reading.times import Clock
 from logerr_cli.spec import names
+from logerr_cli.spec.cells import given
 from logerr_cli.spec.errors import DataError, UsageError, quoted, suggest
 from logerr_cli.spec.labels import as_key, as_text
 from logerr_cli.spec.rows import AT, LINE_BITS
 from logerr_cli.spec.tables import ColumnKind, Field, Fields, Part, RowRange
 
 _TIMES = ("time", "date", "local")
+_YEAR = "year of the time"
 
 
 class Stack:
@@ -109,6 +113,25 @@ class Stack:
         return list(parts)
 
     def scan(self, fields: Fields, part: Part | None = None, fill: bool = True) -> pl.LazyFrame:
+        """Periods that start again each year count as 202612, 202701."""
+        yearly = [n for n, f in fields.items() if f.kind == "time" and self._is_yearly(f.column)]
+        if not yearly:
+            return self._scan(fields, part, fill)
+        rows = self._scan({**fields, _YEAR: Field(self._years[0], "text")}, part, fill)
+        year = pl.col(_YEAR).str.extract(r"(\d{2,4})").cast(pl.Int64)
+        return rows.with_columns(pl.col(yearly) + 100 * year).drop(_YEAR)
+
+    @cached_property
+    def _years(self) -> list[str]:
+        return list(filter(names.is_year, self.columns))
+
+    def _is_yearly(self, column: str) -> bool:
+        if not (names.is_part_of_year(column) and self._years) or self._settings.time_format:
+            return False
+        numbers = given(self.sample(column), self._settings.na)
+        return bool(numbers) and all(re.fullmatch(r"\s*0*\d\d?(\.0)?\s*", n) for n in numbers)
+
+    def _scan(self, fields: Fields, part: Part | None, fill: bool) -> pl.LazyFrame:
         families: dict[Hashable, tuple[list[Source], Wanted, RowRange | None]] = {}
         for index, rows in part or [(index, None) for index in range(len(self.files))]:
             file = self.files[index]

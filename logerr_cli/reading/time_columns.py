@@ -9,6 +9,7 @@ import polars as pl
 from logerr_cli.reading import times
 from logerr_cli.reading.source import Source, are_serial_dates
 from logerr_cli.reading.times import INSTANT, Clock
+from logerr_cli.spec import names
 from logerr_cli.spec.cells import given
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.labels import as_text, per_distinct
@@ -127,7 +128,10 @@ class TimeColumn:
 
     def _clock(self, file: Source) -> Clock:
         label = f"{file.name}, column {quoted(self._name)}"
-        clock = Clock(label, self._settings.time_format, partial(self._values, file))
+        spelling = self._settings.time_format
+        clock = Clock(
+            label, spelling, partial(self._values, file), names.is_about_weeks(self._name)
+        )
         return self._clocks.setdefault(file.number, clock)
 
     def _values(self, file: Source) -> Iterator[pl.Series]:

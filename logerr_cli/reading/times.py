@@ -37,11 +37,11 @@ _DATES = [
     (rf"{_MONTH} \d{{4}}", "m%m %Y %d", " 1"),
     (_MONTH_AND_YEAR, "m%m %y %d", " 1"),
     (rf"\d{{4}} {_MONTH}", "%Y m%m %d", " 1"),
-    (r"\d{4} \d\d", "%Y %m %d", " 1"),
-    (r"\d\d? \d{4}", "%m %Y %d", " 1"),
     (r"\d{4} w \d\d?", "%G w %V %u", " 1"),
     (r"w \d\d? \d{4}", "w %V %G %u", " 1"),
 ]
+_NUMBERED_MONTHS = [(r"\d{4} \d\d", "%Y %m %d", " 1"), (r"\d\d? \d{4}", "%m %Y %d", " 1")]
+_NUMBERED_WEEKS = [(r"\d{4} \d\d", "%G %V %u", " 1"), (r"\d\d? \d{4}", "%V %G %u", " 1")]
 
 Split = tuple[pl.Series, pl.Series]  # the time on the wall, and microseconds ahead of UTC or null
 
@@ -53,6 +53,7 @@ class Clock:
     label: str
     format: str | None
     column: Callable[[], Iterator[pl.Series]]  # its distinct values, a batch at a time
+    holds_weeks: bool = False  # so that `02.2026` is no month
     _orders: dict[str, str] = field(default_factory=dict)
 
     def split(self, values: pl.Series) -> Split:
@@ -125,7 +126,8 @@ class Clock:
         parts = _parts(text)
         words = _words(parts["date"])
         dates = pl.Series([None] * len(text), dtype=pl.Date)
-        for shape, spelling, suffix in _DATES:
+        numbered = _NUMBERED_WEEKS if self.holds_weeks else _NUMBERED_MONTHS
+        for shape, spelling, suffix in (*_DATES, *numbered):
             fits = words.str.contains(f"^{shape}$")
             if fits.any() and (shape != _MONTH_AND_YEAR or self._has_years_after_months()):
                 dates = (words + suffix).str.to_date(spelling, strict=False).zip_with(fits, dates)
@@ -164,8 +166,13 @@ def _iso(text: pl.Series) -> pl.Series:
 
 
 def formatted(text: pl.Series, spelling: str) -> pl.Series:
+    whole = spelling
+    if re.search("%[VWU]", spelling) and not re.search("%[uwaAd]", spelling):
+        # A week is a date only with one of its days, and an ISO week only with the ISO year.
+        text, whole = text + (" 7" if "%U" in spelling else " 1"), f"{spelling} %u"
+        whole = whole.replace("%Y", "%G").replace("%y", "%g") if "%V" in spelling else whole
     try:
-        times = text.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+        times = text.str.to_datetime(whole, time_unit="us", strict=False, cache=False)
     except (pl.exceptions.PolarsError, ValueError) as error:
         raise UsageError(f"--time-format cannot be {quoted(spelling)}: {error}") from None
     times = times.dt.replace_time_zone(None)

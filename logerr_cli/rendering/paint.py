@@ -1,7 +1,5 @@
 """Colours and widths of text in a terminal."""
 
-import textwrap
-
 from rich.cells import cell_len, chop_cells
 from rich.style import Style
 
@@ -30,8 +28,12 @@ def styled(text: str, style: str, colour: bool) -> str:
 def wrap(text: str, width: int) -> list[str]:
     if cell_len(text) <= width:
         return [text]
-    lines = textwrap.wrap(text, width, break_on_hyphens=False)
-    return [piece for line in lines for piece in chop_cells(line, width)]
+    lines = [""]
+    for word in (piece for whole in text.split() for piece in chop_cells(whole, width)):
+        if lines[-1] and cell_len(f"{lines[-1]} {word}") > width:
+            lines.append("")
+        lines[-1] += f" {word}" if lines[-1] else word
+    return lines
 
 
 def shorten(text: str, width: int) -> str:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
-from operator import and_
+from operator import and_, or_
 
 import polars as pl
 
 from logerr_cli.reading import numbers
+from logerr_cli.running.grains import end_of
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.cells import looks_numeric
@@ -46,7 +47,8 @@ def bind(name: str, condition: Condition, kind: FieldKind, view: View | None) ->
         for text, time in zip(texts, times, strict=True):
             if time is None:
                 raise UsageError(f"--where: {quoted(text)} is not a date.", "Write 2026-01-31.")
-        return _Test(name, kind, condition, times.to_list())
+        ends = [end_of(time, text, column) for text, time in zip(texts, times, strict=True)]
+        return _Test(name, kind, condition, times.to_list(), ends=ends)
     is_stored = view is not None and not view.is_made(column)
     if not (view and is_stored and all(map(looks_numeric, texts))):
         return _Test(name, kind, condition, condition.numbers)
@@ -68,14 +70,15 @@ class _Test:
     condition: Condition
     values: Sequence[float | datetime | None]
     mark: str | None = None  # the decimal mark, where labels are mostly numbers
+    ends: Sequence[datetime] = ()  # of the days or periods that begin at the values
 
     def __call__(self, batch: pl.DataFrame) -> pl.Series:
         column = batch[self.name]
         if self.kind == "label":
             passed = per_distinct(column, self._compare_labels)
+        elif self.ends:
+            passed = self._compare_times(column)
         else:
-            if self.kind == "local" and not any(":" in text for text in self.condition.values):
-                column = column.dt.truncate("1d")  # `<= 2026-01-31` takes in that whole day
             passed = self._compare(column.fill_nan(None) if self.kind == "number" else column)
         passed = (~passed if self.condition.operator == "!=" else passed).fill_null(False)
         if self.kind != "label" and s.UNREADABLE in batch:  # kept, so that it is reported
@@ -89,6 +92,19 @@ class _Test:
             return values.is_in([v for v in self.values if v is not None]).fill_null(False)
         passed: pl.Series = OPERATORS[self.condition.operator](values, self.values[0])
         return passed
+
+    def _compare_times(self, times: pl.Series) -> pl.Series:
+        """`<= 2026-03` takes in all of March, and `= 2026-03-31` all of that day."""
+        match self.condition.operator:
+            case "<=":
+                return times < self.ends[0]
+            case ">":
+                return times >= self.ends[0]
+            case "<" | ">=":
+                return self._compare(times)
+        periods = zip(self.values, self.ends, strict=True)
+        within = ((times >= start) & (times < end) for start, end in periods)
+        return reduce(or_, within).fill_null(False)
 
     def _compare_labels(self, labels: pl.Series) -> pl.Series:
         text, condition = as_text(labels), self.condition

@@ -1,11 +1,13 @@
 """The grain of each side of a join: how far apart its times are."""
 
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import cast
 
 import polars as pl
 
 from logerr_cli.spec import names
+from logerr_cli.spec.cells import NUMBERED_WEEK
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.spans import DAY, HOUR, Span, all_midnight, cadence
@@ -39,17 +41,25 @@ def _moved(time: datetime, span: Span, by: int) -> datetime:
     return moved
 
 
-def grain_of_text(text: str) -> Span | None:
-    """The period that a time such as `2026-02` or `2026-W05` stands for."""
-    found = (
-        GRAINS[period] for period, shape in _SPELLINGS.items() if re.fullmatch(shape, text.strip())
-    )
-    return next(found, None)
+def grain_of_text(text: str, column: str) -> Span | None:
+    """The period that a time such as `2026-02` or `2026-W05` stands for, in that column."""
+    for period, shape in _SPELLINGS.items():
+        if re.fullmatch(shape, text.strip()):
+            is_week = re.fullmatch(NUMBERED_WEEK, text.strip()) and names.is_about_weeks(column)
+            return GRAINS[":week" if is_week else period]
+    return None
+
+
+def end_of(start: datetime, text: str, column: str) -> datetime:
+    """The first moment after the day or the period that the user typed as `text`."""
+    if ":" in text:
+        return start + timedelta(microseconds=1)
+    return _moved(start, grain_of_text(text, column) or GRAINS[":day"], 1)
 
 
 def _spelled_grain(view: View, column: str) -> Span | None:
     first = next(filter(None, view.sample(column)), "")
-    return grain_of_text(first) or GRAINS.get(f":{names.fold(column)}")
+    return grain_of_text(first, column) or GRAINS.get(f":{names.fold(column)}")
 
 
 def grains_are_in_doubt(query: Query) -> bool:
@@ -80,6 +90,47 @@ def require_like_grains(query: Query, ours: pl.Series, theirs: pl.Series) -> Non
         raise _unlike(query, data, truth, their_grain)
 
 
+def require_fitting_period(query: Query, ours: pl.Series, theirs: pl.Series) -> None:
+    """The period of --on must hold whole steps of both sides. The times are distinct."""
+    pairing, data, truth = query.columns.pairing, query.inputs.data, query.inputs.truth
+    assert truth and pairing.times and pairing.period
+    ours, theirs = ours.drop_nulls().sort(), theirs.drop_nulls().sort()
+    for view, column, times, other, other_times in (
+        (data, pairing.times[0], ours, truth, theirs),
+        (truth, pairing.times[1], theirs, data, ours),
+    ):
+        grain = cadence(times) if len(times) > 1 else _spelled_grain(view, column)
+        if grain not in GRAINS.values() or times.is_empty():
+            continue
+        assert grain
+        if not _has_finer_steps(other_times, times, grain):
+            continue
+        # A few actuals may be far apart by chance.
+        is_regular = view is data or len(times) != 2 or grain == GRAINS[":month"]
+        if is_finer(GRAINS[pairing.period], grain) and is_regular:
+            raise _unlike(query, other, view, grain)
+        if pairing.period == ":week" and grain == GRAINS[":week"] and is_regular:
+            _require_iso_weeks(view, column, times, other_times)
+
+
+def _require_iso_weeks(view: View, column: str, weeks: pl.Series, days: pl.Series) -> None:
+    """A week may be dated by its Monday, or by the last of its days that has rows."""
+    weekday, last_with_rows = weeks[0].isoweekday(), days.dt.weekday().max()
+    is_start = bool(re.search(r"(?i)start|begin|commenc|w/c", column))
+    if weekday == 1:
+        is_iso = not re.search(r"(?i)end(?!ar|er)|w/e", column)
+    else:
+        are_whole_weeks = days[0].isoweekday() == weekday == days[-1].isoweekday() % 7 + 1
+        is_iso = weekday >= cast(int, last_with_rows) and not (is_start or are_whole_weeks)
+    if not is_iso:
+        raise DataError(
+            f"--on :week adds up Monday to Sunday, but the weeks of {view.name} seem to run "
+            f"otherwise: {quoted(column)} holds {weeks[0]:%A}s.",
+            "Give both files a column with the date of each row's week, and pair on that, with "
+            "--on KEY and --sum-truth.",
+        )
+
+
 def _is_regular(times: pl.Series, grain: Span) -> bool:
     """Two forecasts may be any distance apart, and stand for no more than their own times."""
     is_calendar = grain.unit == "mo" or grain.size in (HOUR, DAY) or grain.size % (7 * DAY) == 0
@@ -99,7 +150,9 @@ def _unlike(query: Query, fine: View, coarse: View, grain: Span) -> DataError:
     )
     period = min(GRAINS, key=lambda name: abs(_length(GRAINS[name]) - _length(grain)))
     hint = f"Add both up with --on {period}"
-    if not (query.inputs.data.melt or (query.inputs.truth and query.inputs.truth.melt)):
+    if query.columns.pairing.period:
+        hint += f" in place of --on {query.columns.pairing.period}"
+    elif not (query.inputs.data.melt or (query.inputs.truth and query.inputs.truth.melt)):
         hint += (
             f", or pair exact times with {exact}"
             if query.columns.pairing.were_found

@@ -23,7 +23,7 @@ def keep_latest(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
     outputs = [s.key(names.OUTPUT)] if query.columns.has_outputs else []
     identity = [*query.series, *outputs, EXACT_TIME]
     recency = pl.when(s.IS_SCORED).then(RECENCY)
-    is_lead = names.slug(query.fields[RECENCY].column) in names.LEAD
+    is_lead = names.is_lead(query.fields[RECENCY].column)
     latest = (recency.min() if is_lead else recency.max()).over(s.MODEL, *identity)
 
     def keep(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:

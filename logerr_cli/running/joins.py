@@ -8,10 +8,19 @@ import polars as pl
 from logerr_cli.planning.routes import OTHER, VERSION, Routes
 from logerr_cli.reading.batches import FINDING, with_findings, without
 from logerr_cli.running.case import minds_case, reject_other_case
-from logerr_cli.running.grains import grains_are_in_doubt, require_like_grains
+from logerr_cli.running.grains import (
+    grains_are_in_doubt,
+    require_fitting_period,
+    require_like_grains,
+)
 from logerr_cli.running.matching import gather, partners, without_partner
 from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
-from logerr_cli.running.periods import leads_within_periods, on_partial_periods, to_periods
+from logerr_cli.running.periods import (
+    exact_times,
+    leads_within_periods,
+    on_partial_periods,
+    to_periods,
+)
 from logerr_cli.running.sides import REST, Forecasts, Truth
 from logerr_cli.spec.findings import Finding, tally
 from logerr_cli.spec.query import Query
@@ -39,6 +48,7 @@ def join_truth(
     dates = {key: ours.distinct(key) for key in keys if schema[key] == pl.Datetime}
     notes, unneeded = list[Finding](), list[str]()
     if time and pairing.period:
+        require_fitting_period(query, exact_times(ours), exact_times(theirs))
         unneeded = leads_within_periods(ours)
         for route, side in ((routes.data, ours), (routes.truth, theirs)):
             notes += on_partial_periods(route.view, side, pairing.period, dates[time], unneeded)

@@ -22,6 +22,11 @@ def to_periods(rows: pl.LazyFrame, time: str, period: str) -> pl.LazyFrame:
     return rows.with_columns(start, pl.col(time).alias(FIRST))
 
 
+def exact_times(side: Partitions) -> pl.Series:
+    """The distinct times of a side's rows; of those added up already, each sum's first and last."""
+    return pl.concat(side.distinct(name) for name in (FIRST, LAST) if name in side.schema).unique()
+
+
 def leads_within_periods(forecasts: Partitions) -> list[str]:
     """Horizons that only count the days of one forecast, so that sums go across them."""
     leads = [name for name in forecasts.schema if name.startswith(LEAD)]

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from logerr_cli.planning.routes import APART, VERSION, Route
+from logerr_cli.planning.routes import APART, OTHER, VERSION, Route
 from logerr_cli.reading.batches import each_batch, without
 from logerr_cli.running import partitions
 from logerr_cli.running.matching import are_distinct, repeats
-from logerr_cli.spec.errors import quoted
+from logerr_cli.spec.errors import listed, quoted
 from logerr_cli.spec.findings import Finding, reject
 from logerr_cli.spec.query import Query
-from logerr_cli.spec.rows import ACTUAL, AT, FORECAST, MODEL, SOURCE
+from logerr_cli.spec.rows import ACTUAL, AT, FORECAST, KEY, MODEL, SOURCE
 
 # Kinds of findings, and the codes of their notes.
 REPEATED, BLANK_LINES = "repeated_truth", "blank_truth"
@@ -62,8 +62,29 @@ class Forecasts(Side):
         if pairing.were_found and (unpaired := _unpaired(self.query)):
             problem, hint = "has a second forecast for one actual", f"{unpaired} Otherwise: {hint}"
         rows = reject(rows, repeats(rows[identity]), findings, problem, hint, keys=self.keys)
+        if pairing.period and pairing.were_found and REST in rows:
+            rows = self._refuse_simultaneous(rows, findings)
         rows = without(rows, [REST]) if REST in rows else rows
         return self._add_up(rows.drop(FIRST), findings) if pairing.period else rows
+
+    def _refuse_simultaneous(self, rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
+        """Forecasts for one key and time may be parts of a whole, rivals, or for other items."""
+        apart = [name for name in rows.columns if name.startswith((APART, KEY)) or name == MODEL]
+        if not (again := repeats(rows[[*self.keys, FIRST, *apart]])).any():
+            return rows
+        fields, columns = self.route.fields, self.query.columns
+        others = [field.column for name, field in fields.items() if name.startswith(OTHER)]
+        others = [column for column in others if column not in columns.apart] or others
+        keys = " ".join(
+            f"--on {quoted(f'{a}={b}' if a != b else a)}" for a, b in columns.pairing.keys
+        )
+        problem = f"has several forecasts for one time, which differ in one of: {listed(others)}"
+        hint = (
+            "If the truth has that column by another name, name all keys with --on KEY=TRUTH_KEY. "
+            "If it tells rival forecasts apart, give it as --model. To add them up, give "
+            f"{keys} --on {columns.pairing.period}."
+        )
+        return reject(rows, again, findings, problem, hint, keys=self.keys)
 
     def _add_up(self, rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         """A sum that lacks one of its forecasts is missing, and not merely lower."""

@@ -2,16 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from logerr_cli.reading.batches import detach
 from logerr_cli.scoring.kernel import Floats
-from logerr_cli.scoring.subtotals import Candidates, Grouping, amounts_of, find_totals
+from logerr_cli.scoring.subtotals import Candidates, Grouping, amounts_of, find_totals, heading_rows
 from logerr_cli.spec import names
-from logerr_cli.spec.cells import SUMMARY_LABEL, given, looks_numeric, summary_kind
-from logerr_cli.spec.errors import counted, listed
+from logerr_cli.spec.cells import (
+    LONG_PERIODS,
+    SUMMARY_LABEL,
+    SUMMARY_WORD,
+    given,
+    looks_dated,
+    looks_numeric,
+    month_number,
+    period_length,
+    summary_kind,
+)
+from logerr_cli.spec.errors import DataError, counted, listed
 from logerr_cli.spec.labels import as_text, per_distinct
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import AT, LINE_BITS
@@ -31,6 +42,7 @@ class Search:
     words: list[str]  # the labels that are surely no amounts
     filled: list[str]  # those that most rows have, so that a blank means something
     values: dict[str, Field]
+    sum_labels: dict[str, str]  # of each label, the pattern of what a total may be called
 
     @staticmethod
     def of(query: Query, view: View) -> "Search | None":
@@ -61,7 +73,9 @@ class Search:
         fields = {
             f"value:{i}": Field(column, "number", optional=True) for i, column in enumerate(some)
         }
-        return Search(view, labels, words, filled, fields) if labels else None
+        sum_labels = dict.fromkeys(labels, SUMMARY_LABEL)
+        sum_labels |= {name: _sum_labels(cells) for name, cells in samples.items()}
+        return Search(view, labels, words, filled, fields, sum_labels) if labels else None
 
     def batches(self, with_values: bool = True) -> Iterator[pl.DataFrame]:
         rows = self.view.table.scan(self.labels | (self.values if with_values else {}), fill=False)
@@ -75,7 +89,10 @@ class Search:
                 return True
             if (
                 column.dtype == pl.String
-                and column.unique().str.strip_chars().str.contains(f"{SUMMARY_LABEL}|^$").any()
+                and column.unique()
+                .str.strip_chars()
+                .str.contains(f"{self.sum_labels[name]}|^$")
+                .any()
             ):
                 return True
         return False
@@ -93,7 +110,7 @@ class Search:
         parts, telling = [], []
         for name, field in self.labels.items():
             kind = (
-                pl.lit(per_distinct(texts[name], _summary_kinds))
+                pl.lit(per_distinct(texts[name], partial(_summary_kinds, self.sum_labels[name])))
                 if field.column != measure
                 else pl.lit("")
             )
@@ -122,8 +139,17 @@ def _could_be_label(table: Table, column: str) -> bool:
     return kind == "integer" or (kind not in ("float", "nested") and bool(table.sample(column)))
 
 
-def _summary_kinds(labels: pl.Series) -> pl.Series:
-    found = labels.filter(labels.str.contains(SUMMARY_LABEL))
+def _sum_labels(sample: list[str]) -> str:
+    """Among months, a quarter or a year may be their total."""
+    periods = [
+        cell for cell in set(sample) if looks_dated(cell) or month_number(cell.lower(), False)
+    ]
+    shortest = min(map(period_length, periods), default=len(LONG_PERIODS))
+    return "|".join([SUMMARY_LABEL, *LONG_PERIODS[: len(LONG_PERIODS) - shortest]])
+
+
+def _summary_kinds(pattern: str, labels: pl.Series) -> pl.Series:
+    found = labels.filter(labels.str.contains(pattern))
     kinds = {label: summary_kind(label) for label in found}
     return labels.replace_strict(kinds, default="", return_dtype=pl.String)
 
@@ -140,6 +166,7 @@ def without_totals(query: Query) -> Query:
             view.table.watch_for_totals(True)
             continue
         else:
+            _refuse_compact_pivot(search)
             totals, doubtful = _search(search)
             query = _noting(query, totals or [], doubtful)
         changed = replace(view, totals=totals)
@@ -147,6 +174,27 @@ def without_totals(query: Query) -> Query:
         inputs_now = replace(now, data=changed) if role == "data" else replace(now, truth=changed)
         query = replace(query, inputs=inputs_now)
     return query
+
+
+def _refuse_compact_pivot(search: Search) -> None:
+    """Its subtotals stand above their items, in the one column of labels, and say nothing."""
+    table = search.view.table
+    if len(search.words) != 1 or table.kind(search.labels[search.words[0]].column) != "text":
+        return
+    labels = table.sample(search.labels[search.words[0]].column)
+    if len(set(labels)) < 0.2 * len(labels):  # as in a long table of few items
+        return
+    rows = detach(table.scan(search.labels | search.values, fill=False).head(5000).collect())[0]
+    is_named = as_text(rows[search.words[0]]).str.contains(SUMMARY_LABEL).fill_null(True)
+    rows = rows.filter(~is_named)
+    if heads := heading_rows(np.nan_to_num(rows.select(list(search.values)).to_numpy())):
+        places = lines_at(Inputs(search.view), rows[AT][heads].to_list(), most=4)
+        raise DataError(
+            f"These rows hold the sums of those below them, as in a pivot table's compact form: "
+            f"{places}.",
+            "Show the pivot table in tabular form or without subtotals. Or score every row with "
+            "--keep-totals.",
+        )
 
 
 def _search(search: Search) -> tuple[list[int] | None, list[int]]:
@@ -160,8 +208,15 @@ def _search(search: Search) -> tuple[list[int] | None, list[int]]:
     starts = [file.number << LINE_BITS for file in search.view.table.files]
     edges = np.sort(np.concatenate([places, starts, [max(starts) + (1 << LINE_BITS)]]))
     between = np.zeros((len(edges), search.amounts(rows).shape[1]))
+    # `North Total` belongs with the rows of North, wherever it stands.
+    unmarked = rows.with_columns(
+        pl.when(pl.col(name).str.contains(SUMMARY_WORD))
+        .then(pl.col(name).str.replace(SUMMARY_WORD, "").str.strip_chars(" :-"))
+        .otherwise(name)
+        for name in search.labels
+    )
     groupings = {
-        columns: Grouping.of(_hashes(rows, columns), patterns, between.shape[1])
+        columns: Grouping.of(_hashes(unmarked, columns), patterns, between.shape[1])
         for columns, patterns in _shared_labels(search, rows).items()
     }
     for batch in search.batches():
@@ -193,10 +248,10 @@ def _shared_labels(search: Search, rows: pl.DataFrame) -> dict[tuple[str, ...], 
     """The columns in which a total may agree with its rows, and the patterns that have them."""
     found: dict[tuple[str, ...], set[str]] = {}
     for pattern in rows[PATTERN].unique(maintain_order=True).head(_MOST_GROUPINGS):
-        plain = [
-            name for name, part in zip(search.labels, pattern.split("|"), strict=True) if not part
-        ]
-        for columns in (plain, [name for name in plain if name in search.words]):
+        parts = dict(zip(search.labels, pattern.split("|"), strict=True))
+        plain = [name for name, part in parts.items() if not part]
+        named = [name for name, part in parts.items() if part[:1] in ("", "<", ">")]
+        for columns in (plain, [name for name in plain if name in search.words], named):
             if columns:
                 found.setdefault(tuple(columns), set()).add(pattern)
     return found

@@ -13,6 +13,7 @@ from logerr_cli.spec import limits
 
 Texts = NDArray[Any]
 _MOST_TRIALS = 30
+_MOST_LEVELS = 5  # of a pivot table
 
 
 def amounts_of(values: Floats) -> Floats:
@@ -113,10 +114,12 @@ NONE, ALL_ZERO, ONE_ROW, SEVERAL_ROWS = range(4)  # what a row is the total of
 
 def weigh(stated: Floats, found: Floats, pattern: str, is_unlabelled: bool) -> Indices:
     """Most of a row's values must match, give or take the rounding of each of their parts."""
-    values, (sums, counts, squares) = np.hsplit(stated, 3)[0], np.hsplit(found, 3)
+    (values, is_given, _), (sums, counts, squares) = np.hsplit(stated, 3), np.hsplit(found, 3)
     unit = np.maximum(_last_digit(values), _last_digit(sums))
     rounding = np.minimum(unit * (counts + 1) / 2, np.maximum(0.05 * abs(sums), unit / 2))
     tests = [abs(sums - values) <= rounding + (1e-3 if pattern.strip("|-") else 1e-9) * abs(sums)]
+    if "mean" in pattern and "sum" not in pattern:
+        tests.clear()
     if "mean" in pattern or "=" in pattern or is_unlabelled:
         # Unless its label says mean, a whole number is too easily near one by chance.
         slack = _last_digit(values) / 2 * ("mean" in pattern or (values % 1 != 0))
@@ -126,9 +129,12 @@ def weigh(stated: Floats, found: Floats, pattern: str, is_unlabelled: bool) -> I
         is_telling = "mean" in pattern or varies
         tests.append((abs(means - values) <= slack + 1e-9 * abs(means)) & is_telling)
     is_filled, rows = values != 0, counts.max(1)
+    # Where the label may be an item's name, a 0 in place of a sum speaks against a total.
+    is_plain_total = "=" in pattern or is_unlabelled
+    telling = is_filled if is_plain_total else is_filled | ((is_given > 0) & (sums != 0))
     holds = np.any(
-        [2 * (test & is_filled & (counts > 0)).sum(1) > is_filled.sum(1) for test in tests], axis=0
-    )
+        [2 * (test & telling & (counts > 0)).sum(1) > telling.sum(1) for test in tests], axis=0
+    ) & is_filled.any(1)
     is_zero = ~is_filled.any(1) & ~sums.any(1) & (rows > 0)
     return np.select([holds & (rows > 1), holds, is_zero], [SEVERAL_ROWS, ONE_ROW, ALL_ZERO], NONE)
 
@@ -144,7 +150,8 @@ def _last_digit(values: Floats) -> Floats:
 def _accepted(evidence: Indices, amounts: Floats, labels: Indices, pattern: str) -> Mask:
     """Rows with one label stand or fall together, so that no item goes for one coincidence."""
     labels = np.unique(labels, return_inverse=True)[1]
-    is_filled = np.hsplit(amounts, 3)[0].any(1)
+    values = np.hsplit(amounts, 3)[0]
+    is_filled = values.any(1)
 
     def count(rows: ArrayLike) -> Floats:
         return np.bincount(labels, np.asarray(rows)).astype(float)[labels]
@@ -154,8 +161,30 @@ def _accepted(evidence: Indices, amounts: Floats, labels: Indices, pattern: str)
         is_likely = (held >= 0.8 * could) & (evidence == SEVERAL_ROWS).any()
         return np.asarray(is_likely & (evidence > NONE))
     is_likely = (2 * held >= could) & (count(evidence > NONE) > 0)
+    if "=" not in pattern:  # it may be an item's name, and small counts often add up by chance
+        are_small = count((abs(values) >= 10).any(1)) == 0
+        is_likely &= ~are_small | (count(evidence > NONE) >= 0.9 * count(np.ones(len(labels))))
     proven = is_likely & (evidence >= ONE_ROW)
     is_supported = (is_likely & (evidence == SEVERAL_ROWS)).any() or proven.sum() > 1
     return is_likely & (
         is_supported or ("=" in pattern and "mean" not in pattern and "other" not in pattern)
     )
+
+
+def heading_rows(values: Floats) -> list[int]:
+    """Unmarked rows that hold the sum of the next few, if the whole table is made that way."""
+    running, heads, row, passed_over = values.cumsum(0), list[int](), 0, 0
+    while row < len(values) and passed_over < _MOST_LEVELS:
+        sums = running[row + 1 :] - running[row]
+        rounding = np.minimum(np.arange(2, len(sums) + 2)[:, None] / 2, 0.005 * abs(values[row]))
+        matches = np.flatnonzero((abs(sums - values[row]) <= rounding).all(1))
+        if not len(matches):  # it may head other headings
+            row, passed_over = row + 1, passed_over + 1
+            continue
+        members = values[row + 1 : row + 2 + matches[0]]
+        # Small counts add up by chance.
+        if members.any(1).sum() > 1 and abs(values[row]).max() >= 20:
+            heads.append(row)
+        row, passed_over = row + 1 + len(members), 0
+    is_whole = passed_over < _MOST_LEVELS or len(heads) > 5
+    return heads if len(heads) > 1 and is_whole else []

@@ -15,6 +15,7 @@ FAILURE = r"(?i)^(?:#.*[!?]|err(?:or)?\b.*|failed|=\(formula\))$"  # in place of
 
 SERIAL_DATE = r"[3-5]\d{4}"  # as a header: a spreadsheet's count of days, from 1982 to 2064
 _YEAR = r"(?:19|20|21)\d\d"
+NUMBERED_WEEK = rf"{_YEAR}[-/.]\d\d|\d\d?[-/.]{_YEAR}"  # in a column of weeks; else a month
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[./]\d\d?[./]\d\d"
 _PERIOD = (
     rf"{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}|(?:0[1-9]|1[0-2])\.{_YEAR}"
@@ -24,7 +25,7 @@ _CLOCK = r"(?:[t, ]+\d\d?:.*)?"
 _WORD = r"([^\W\d_]{3,})\.?"
 _WITH_MONTH = (
     rf"(?:\d\d?[-. ]*)?{_WORD}[-.,/ ]*(?:\d\d?,? )?{_YEAR}|{_YEAR}[-/ ]{_WORD}"
-    rf"|\d\d?[-. ]*{_WORD}[-. ]*\d\d|{_WORD}[-/' ]+\d\d"
+    rf"|\d\d?[-. ]*{_WORD}[-. ]*\d\d|{_WORD}[-/.' ]+\d\d"
 )
 _NUMBERED_PERIOD = r"(?:w|wk|week|cw|kw|m|month|p|period|q|fy) ?\d{1,4}(?:[-/ .]\d{2,4})?"
 _ENGLISH = "january february march april may june july august september october november december"
@@ -39,15 +40,33 @@ _TOTALS = (
 MEANS = r"average|avg|mean|mittel(?:wert)?|durchschnitt|moyenne|promedio|media|média|gemiddelde?"
 STATISTICS = "median|min|max|count"
 _ALL = "alle|all|tous|todos|tutti|overall"
-SUMMARY_LABEL = rf"(?i)\b(?:{_TOTALS}|{MEANS})\b|^\(?(?:{_ALL}|{STATISTICS})[:.)]?$"
+SUMMARY_WORD = rf"(?i)\b(?:{_TOTALS}|{MEANS})\b"
+SUMMARY_LABEL = (
+    rf"{SUMMARY_WORD}|^\(?(?:(?:{_ALL})(?: \w+)?|{STATISTICS}|ttl|tot|[yqm]td(?: ?\d+)?)[:.)]?$"
+    r"|^(?:\*+|Σ|∑)$"
+)
+# From the longest period to the shortest that sums of finer ones are labelled with.
+LONG_PERIODS = (
+    r"(?i)^\s*(fy\s*\d+|\d{4})\s*$",
+    r"(?i)(?:^|[^a-z])h[12]\b",
+    r"(?i)(?:^|[^a-z])q[1-4]\b",
+)
+
+
+def period_length(text: str) -> int:
+    """3 for a year, 2 for a half, 1 for a quarter, and 0 for anything else."""
+    lengths = (len(LONG_PERIODS) - i for i, p in enumerate(LONG_PERIODS) if re.search(p, text))
+    return next(lengths, 0)
 
 
 def summary_kind(label: str) -> str:
-    """For a SUMMARY_LABEL: `sum`, `mean` or `other`, after a sign for where the word stands.
+    """What a total's label says: `sum`, `mean` or `other`, after a sign for where it says so.
 
     `=` is for a label that has only such words, `>` for one that ends in one, and `<` for the rest.
     """
     text = label.lower().strip(" :.*()")
+    if not re.search(SUMMARY_LABEL, label):
+        return f"<sum of {period_length(label)}"
     kind = (
         "mean"
         if re.search(rf"\b(?:{MEANS})\b", text)

@@ -41,6 +41,8 @@ MISSING = frozenset(
 # Not `01`, which is a key, nor an id too long for a float to tell from its neighbour.
 NUMBER = r"^[-+]?(?:(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
+_OF_A_PLAN = "((forecast|fcst|fc|plan|planning|model|sop|s op) )?"
+_UNIT = "( (in )?(id|no|name|on|at|date|time|period|(day|week|month|step)s?))?"
 _INCIDENTAL = re.compile(
     r"(.*-(lo|hi)-[\d.]+|.*_(lower|upper)|unnamed: \d+|__index_level_\d+__|:?index|0\.\d+|)",
     re.DOTALL,
@@ -72,6 +74,44 @@ def is_about_dates(column: str) -> bool:
     return bool(
         re.search(r"date|datum|^(ds|timestamp|month|week|day|cutoff|snapshot)$", slug(column))
     )
+
+
+def _words(column: str) -> str:
+    """`ForecastLag (months)` is `forecast lag months`."""
+    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column))))
+
+
+def is_lead(column: str) -> bool:
+    """Whether it says how far ahead a row was forecast. `sales_lag_7` is a model's feature."""
+    return bool(re.fullmatch(rf"{_OF_A_PLAN}(lag|horizon|steps? ahead){_UNIT}", _words(column)))
+
+
+def is_edition(column: str) -> bool:
+    """Whether it tells several forecasts of one thing apart, by when or what for they were made."""
+    kinds = "snapshot|as ?of|vintage|cycle|version|scenario|revision|run|fold|origin|cut ?off"
+    made = "(forecast|fcst|plan) (created|creation|issued?)"
+    words = _words(column)
+    is_place = words == "origin"
+    return not is_place and bool(re.fullmatch(rf"({_OF_A_PLAN}({kinds})|{made}){_UNIT}", words))
+
+
+def is_about_weeks(column: str) -> bool:
+    return bool(re.search(r"week|woche|semaine|semana|settimana|\b(wk|[ck]w)\b", _words(column)))
+
+
+def is_year(column: str) -> bool:
+    kind = "(fiscal|fisc|calendar|cal|geschäfts|kalender|iso)"
+    return bool(re.fullmatch(rf"({kind} ?)?(year|jahr|année|año|anno|yr)|fy", _words(column)))
+
+
+def is_part_of_year(column: str) -> bool:
+    parts = r"period|month|monat|mois|\bmes\b|quarter|quartal"
+    return is_about_weeks(column) or bool(re.search(parts, _words(column)))
+
+
+def is_amount(column: str) -> bool:
+    """Money or a quantity: never a key, even where it is a whole number."""
+    return bool(re.search(r"\b(price|preis|cost|revenue|margin|amount|qty)$", _words(column)))
 
 
 def is_unnamed(model: str) -> bool:

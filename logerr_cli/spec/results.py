@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
@@ -66,13 +66,17 @@ class Versus:
 
     @property
     def verdict(self) -> str:
-        """Better or worse; `here` if by much but not significantly; or too close to call."""
-        side = "better" if self.difference < 0 else "worse"
-        if self.p_value is not None and self.p_value < 0.05:
-            return side
-        # No relative change can be given against a perfect reference.
-        is_notable = self.change is None or abs(self.change) > NOTABLE_CHANGE
-        return f"{side} here" if is_notable else "too close to call"
+        return verdict_on(self.difference, self.change, self.p_value)
+
+
+def verdict_on(difference: float, change: float | None, p_value: float | None) -> str:
+    """Better or worse; `here` if by much but not significantly; or too close to call."""
+    side = "better" if difference < 0 else "worse"
+    if p_value is not None and p_value < 0.05:
+        return side
+    # No relative change can be given against a perfect reference.
+    is_notable = change is None or abs(change) > NOTABLE_CHANGE
+    return f"{side} here" if is_notable else "too close to call"
 
 
 @dataclass(frozen=True)
@@ -243,7 +247,9 @@ class Trend:
 
     along: str  # time, cutoff or row
     window: str  # as --window would name it
-    # By model: the windows that are drawn, with their `start`, and whether each `is_worst`.
+    step: str  # in a word: hour, day, week, month, row, or else step
+    # By model: the windows that are drawn, with their `start`, whether each `is_worst`, and
+    # whether it `has_before`, a window to be compared with.
     windows: dict[str, pl.DataFrame]
     unfinished: int  # cutoffs left out, as their far horizons have no actuals yet
     mixes_horizons: bool  # from one time to the next
@@ -257,10 +263,10 @@ class Grouping:
     keys: pl.DataFrame  # worst first
     figures: dict[str, pl.DataFrame]  # by model, a row for each of the keys
     # By model: `window` and `group` are row numbers, and `contribution` is as in `changes`.
-    causes: dict[str, pl.DataFrame]
-    searched: int  # the first groups, among which causes were looked for
+    causes: dict[str, pl.DataFrame] = field(default_factory=dict)
+    searched: int = 0  # the first groups, among which causes were looked for
     # Of the first groups: the actuals and then each model's forecasts, by group and period.
-    history: NDArray[np.float64] | None
+    history: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -272,7 +278,9 @@ class Report(ScoreResult):
     yardstick: CompareResult | None  # with the naive forecast as the reference
     trend: Trend | None
     horizons: pl.DataFrame | None  # figures by model and horizon
-    periods: pl.DataFrame | None  # of the histories: the first time and the steps of each
+    periods: pl.DataFrame | None  # of the histories: the first `time`, the `last`, and `steps`
+    is_utc: bool  # the times came with zones
+    has_reforecasts: bool  # a time may have several forecasts, and histories show the latest
     total: Grouping
     groupings: list[Grouping]  # by each key, and then by all of them
     folders: list[str]  # of the inputs, which mean nothing to the report's reader

@@ -25,6 +25,9 @@ COMMANDS = [
     "compare {} -f forecast -f candidate -b region",
     "check {} -b region --require-each 'rmsle < 0.4'",
     "diagnose {} -b region",
+    "changes {} -w 7d -b region -b item",
+    "history {} -b region",
+    "score {} -b region --metric wape",
 ]
 NUMBER = re.compile(r"\d[\d,]*\.\d+%?|\d+(?:,\d{3})+")
 
@@ -45,11 +48,14 @@ def test_tables_fit_and_cut_no_number(logerr, monkeypatch, command):
     for width in (160, 80, 50):
         monkeypatch.setenv("COLUMNS", str(width))
         out = logerr(command.format("a.csv")).out
+        out = out.partition("To see what")[0]  # a command is not broken within a word
         assert max(map(cell_len, out.splitlines())) <= width
         assert "\x1b" not in out
-        numbers[width] = set(NUMBER.findall(re.sub(r"┌[^┘]*┘\n.*", "", out)))
-    assert len(numbers[160]) > 10
-    assert numbers[160] == numbers[80] == numbers[50]
+        without_axes = re.sub(r".*(┤|└|under 0 over).*", "", out)
+        numbers[width] = set(NUMBER.findall(without_axes))
+    assert len(numbers[50]) > 5
+    # A narrow table drops whole columns, so a number that the wide one lacks was cut.
+    assert numbers[160] >= numbers[80] | numbers[50]
 
 
 def test_a_long_table_is_capped_with_a_way_to_see_the_rest(logerr):
@@ -62,7 +68,8 @@ def test_a_long_table_is_capped_with_a_way_to_see_the_rest(logerr):
     assert len(whole.model["groups"]) == 32 and "--top" in whole.err
 
 
-def test_ratio_error_is_left_out_near_zero(logerr):
+def test_ratio_error_is_left_out_near_zero(logerr, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "160")
     assert "Ratio error" in logerr("score demand.csv").out
     assert "Ratio error" not in logerr("score demand.csv --where item=kettle").out
 

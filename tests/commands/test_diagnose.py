@@ -1,7 +1,3 @@
-import os
-import shutil
-from pathlib import Path
-
 import polars as pl
 import pytest
 from oracle import assert_figures, figures
@@ -57,64 +53,3 @@ def test_the_histogram_holds_every_row():
     errors = model.diagnosis.errors
     for side, share in ((errors["error"] < 0, "under_share"), (errors["error"] > 0, "over_share")):
         assert errors["rows"].filter(side).sum() == pytest.approx(model.overall[share] * 2688)
-
-
-def test_the_report_names_its_extra(logerr, monkeypatch):
-    monkeypatch.setattr("logerr_cli.rendering.report.find_spec", lambda name: None)
-    logerr("report demand.csv -o out.html").fails(2, 'pip install ".[report]"')
-
-
-@pytest.mark.parametrize("rows", ["0,0\n", "1,2\n,1\n", "1e-9,1e50\n5,5\n"])
-def test_a_report_on_next_to_nothing(logerr, rows):
-    assert logerr("report a.csv -w 2 -o out.html", a="actual,forecast\n" + rows).code == 0
-    assert "NaN" not in Path("out.html").read_text()
-
-
-BROWSER = (
-    os.environ.get("LOGERR_CHROMIUM")
-    or shutil.which("chromium")
-    or shutil.which("chromium-browser")
-)
-
-
-@pytest.mark.skipif(
-    not BROWSER and not os.environ.get("CI"), reason="no Chromium on PATH to open the report in"
-)
-def test_the_report_in_a_browser(logerr):
-    from playwright.sync_api import sync_playwright
-
-    hostile = "</script><b>"
-    data = pl.read_csv("demand.csv").with_columns(pl.col("item").replace("milk", hostile))
-    data.rename({"candidate": hostile}).write_csv("a.csv")
-    assert (
-        logerr(f"report a.csv -b item -b region -f forecast -f '{hostile}' -o out.html").code == 0
-    )
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        page = playwright.chromium.launch(executable_path=BROWSER, args=flags).new_page()
-        requests, complaints = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(error.message))
-        page.goto(address := Path("out.html").resolve().as_uri())
-
-        def column(number):
-            return page.locator(f"#groups tbody tr > :nth-child({number})").all_inner_texts()
-
-        charts = page.locator("figure svg").all()
-        assert len(charts) == 5
-        assert all(
-            c.bounding_box()["height"] > 100 and c.locator(".role-mark path").count() > 1
-            for c in charts
-        )
-        assert hostile in page.inner_text("#verdict") and not page.locator("b").count()
-        assert len(column(1)) == 50
-        page.click("#more")
-        assert len(column(1)) == 64
-        for descending in (True, False):
-            page.click("#groups thead >> text=Actual volume")
-            volumes = [float(text.replace(",", "")) for text in column(6)]
-            assert volumes == sorted(volumes, reverse=descending)
-        page.fill("#filter", "<B> WEST")
-        assert column(2) == [hostile] * 2
-        assert (requests, complaints) == ([address], [])

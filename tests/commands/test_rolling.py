@@ -18,7 +18,7 @@ import logerr_cli
 from logerr_cli.commands.follow import follow
 from logerr_cli.reading import live
 from logerr_cli.rendering.records import nested
-from logerr_cli.rendering.views.rolling import peaks
+from logerr_cli.rendering.views.timelines import Timeline
 from logerr_cli.scoring.windows import window_sums
 from logerr_cli.spec.settings import RollingSettings
 
@@ -105,7 +105,10 @@ def test_a_changing_mix_of_horizons_is_noted(cutoffs, mixed):
 def test_thinning_keeps_peaks():
     values = np.ones(1_000_000)
     values[[123_457, 900_001]] = 9, 0
-    assert {123_457, 900_001} <= set(peaks(pl.Series(values), 70).ravel())
+    timeline = Timeline()
+    timeline.add(pl.DataFrame({"rmsle": values}).with_row_index("row"), ["rmsle"], kept=5)
+    assert {123_457, 900_001} <= set(timeline.points["row"])
+    assert timeline.points.height < 1000
 
 
 def follower(*arguments, source="-"):

@@ -1,8 +1,12 @@
 """Faults that only show on more rows than one batch holds."""
 
+import os
+import subprocess
+
 import numpy as np
 import polars as pl
 import pytest
+from conftest import COMMAND
 
 import logerr_cli
 from logerr_cli.running.matching import partners, repeats
@@ -62,3 +66,21 @@ def test_a_run_gives_the_same_bytes_again(logerr):
     assert (
         len({logerr("score a.parquet --truth t.parquet -b k --format csv").out for _ in "123"}) == 1
     )
+
+
+@pytest.mark.parametrize("command", ["score", "rolling -w 2", "compare --naive 1"])
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_look_ahead_needs_no_spare_thread(command, suffix):
+    texts = {
+        "date": ["01/02/2026", "13/02/2026"],
+        "actual": ["1.200", "2.5"],
+        "forecast": ["1", "2"],
+    }
+    getattr(pl.DataFrame(texts), f"write_{suffix}")(f"a.{suffix}")
+    done = subprocess.run(
+        [*COMMAND, *command.split(), f"a.{suffix}"],
+        env={**os.environ, "POLARS_MAX_THREADS": "1"},
+        capture_output=True,
+        timeout=60,
+    )
+    assert done.returncode == 0, done.stderr

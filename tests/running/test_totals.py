@@ -27,6 +27,8 @@ PAIRS = [(10, 12), (20, 15), (5, 9), (7, 3)]
         (f"{NORTH}{SOUTH}All,,10.5,9.75\n", "6"),
         (f"{NORTH}{SOUTH},,10.5,9.75\n", "6"),
         (f"{NORTH}{SOUTH}Итого,,42,\n", "6"),
+        (f"{NORTH}{SOUTH}N Total,,30,27\nS Total,,12,12\nGrand Total,,42,39\n", "6, 7, 8"),
+        *((f"{NORTH}{SOUTH}{label},,42,39\n", "6") for label in ("All Items", "*", "TTL", "Σ")),
     ],
 )
 def test_totals_are_left_out_and_named_in_any_format(logerr, rows, lines):
@@ -120,3 +122,44 @@ def test_no_line_is_set_aside_unreported(logerr, seed):
     aside = sum(map(int, re.findall(r"Set aside (\d+)", said))) + ("units on" in said)
     assert outcome.model["rows"]["read"] + aside == sum(line != '"",,' for line in lines)
     assert outcome.model["rows"]["filtered"] == sum(map(int, re.findall(r"Left out (\d+)", said)))
+
+
+def test_quarters_and_years_among_months_are_their_totals(logerr):
+    rows = (
+        "item,period,actual,forecast\na,Feb 2026,10,12\na,Mar 2026,20,15\na,Q1 2026,30,27\n"
+        "a,Apr 2026,5,9\na,May 2026,7,3\na,Q2 2026,12,12\na,FY 2026,42,39\na,YTD,42,39\n"
+    )
+    assert_figures(logerr("score a.csv --format json", a=rows).model["overall"], PAIRS)
+
+
+def test_quarters_alone_are_rows(logerr):
+    rows = "period,actual,forecast\nQ1 2026,10,12\nQ2 2026,20,15\nQ3 2026,30,27\n"
+    assert logerr("score a.csv --format json", a=rows).model["overall"]["n"] == 3
+
+
+@pytest.mark.parametrize("name", ["Mean Green", "Total Care", "Colgate Total", "All Bran"])
+@pytest.mark.parametrize("rate", [0.1, 0.3, 0.6])
+def test_a_slow_item_is_no_total_by_chance(logerr, name, rate):
+    rng = random.Random(f"{name}{rate}")
+    rows = "".join(
+        f"{store},{item},{int(rng.random() < rate)},{int(rng.random() < rate)}\n"
+        for store in range(30)
+        for item in (*"abcd", name)
+    )
+    assert logerr("score a.csv --format json", a=HEADER + rows).model["overall"]["n"] == 150
+
+
+@pytest.mark.parametrize("above", ["", "Europe,300,320\n"])
+def test_a_compact_pivot_table_is_refused(logerr, above):
+    rows = "North,200,210\nchair,100,150\ntable,100,60\nSouth,100,110\nsofa,50,80\nbed,50,30\n"
+    pivot = f"Row Labels,Actual,Forecast\n{above}{rows}Grand Total,300,320\n"
+    logerr("score a.csv", a=pivot).fails(3, "compact form", "--keep-totals")
+    assert logerr("score a.csv --keep-totals").code == 0
+
+
+@pytest.mark.parametrize("largest", [2, 10, 30])
+def test_random_items_are_no_compact_pivot_table(logerr, largest):
+    rng = random.Random(largest)
+    for _ in range(10):
+        rows = (f"i{n},{rng.randint(0, largest)},{rng.randint(0, largest)}\n" for n in range(300))
+        assert logerr("score a.csv", a="item,actual,forecast\n" + "".join(rows)).code == 0

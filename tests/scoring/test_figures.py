@@ -26,7 +26,7 @@ def frame(rows):
 
 
 def test_the_oracle_covers_the_registry():
-    assert set(FIGURES) - set(figures([(1, 2)])) == {"coverage", "error_share"}
+    assert set(FIGURES) - set(figures([(1, 2)])) == {"coverage", "error_share", "miss_share"}
 
 
 @given(ROWS, st.booleans(), st.sampled_from([1.0, 0.01, 10.0]), st.sampled_from([None, 0, 2.0]))

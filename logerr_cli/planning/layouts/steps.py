@@ -9,35 +9,43 @@ from itertools import pairwise
 import polars as pl
 
 from logerr_cli.spec import names
-from logerr_cli.spec.cells import SERIAL_DATE, SUMMARY_LABEL, looks_like_period, month_number
+from logerr_cli.spec.cells import (
+    SERIAL_DATE,
+    SUMMARY_LABEL,
+    looks_like_period,
+    month_number,
+    period_length,
+)
 from logerr_cli.spec.errors import DataError, listed, quoted
 from logerr_cli.spec.tables import Table
-
-# From the longest period to the shortest that sums of finer ones are labelled with.
-_LONG_PERIODS = (
-    r"(?i)^\s*(fy\s*\d+|\d{4})\s*$",
-    r"(?i)(?<![a-z])h[12]\b",
-    r"(?i)(?<![a-z])q[1-4]\b",
-)
 
 
 def without_sums(headers: Sequence[str]) -> list[str]:
     """A Total column is no step, nor is a quarter or a year that stands among months."""
-
-    def length(header: str) -> int:
-        found = (
-            len(_LONG_PERIODS) - i for i, p in enumerate(_LONG_PERIODS) if re.search(p, header)
-        )
-        return next(found, 0)
-
     plain = [header for header in headers if not re.search(SUMMARY_LABEL, header)]
-    shortest = min(map(length, filter(looks_like_period, plain)), default=None)
-    return [header for header in plain if shortest is None or length(header) <= shortest]
+    shortest = min(map(period_length, filter(looks_like_period, plain)), default=None)
+    return [header for header in plain if shortest is None or period_length(header) <= shortest]
+
+
+def _period_in(header: str) -> str:
+    """`Fcst Feb-26` and `Feb-26 Act` are both `Feb-26`."""
+    if looks_like_period(header):
+        return header
+    for words_around in (r"[^\W\d_]+\.?[\s_:-]+(.*)", r"(.*?)[\s_:-]+\(?[^\W\d_]+[.)]?"):
+        found = re.fullmatch(words_around, header.strip())
+        if found and not found[1].isdigit() and looks_like_period(found[1]):
+            return found[1]
+    return header
+
+
+def name_of(header: str) -> str:
+    """`P1` and `p 01` are one step."""
+    return re.sub(r"(?<=\D)[ 0]+(?=\d)", "", names.fold(_period_in(header)))
 
 
 def dates_of(table: Table, headers: Sequence[str]) -> pl.Series | None:
     """None unless all are dates."""
-    texts = headers
+    texts = list(map(_period_in, headers))
     if all(re.fullmatch(SERIAL_DATE, header.strip()) for header in headers):
         texts = [str(date(1899, 12, 30) + timedelta(int(header))) for header in headers]
     dates = table.parse_times(texts)
@@ -81,7 +89,7 @@ def in_order(headers: Sequence[str]) -> list[str]:
 
 def period_of(header: str) -> tuple[str, int] | None:
     """A period without its year, or a year, however it is spelled."""
-    text = names.fold(header).removesuffix(".")
+    text = names.fold(_period_in(header)).removesuffix(".")
     if week := re.fullmatch(r"(?:w|wk|week|cw|kw) ?(\d\d?)", text):
         return "week", int(week[1])
     if re.fullmatch(r"(?:19|20)\d\d(?:\d\d)?", text):

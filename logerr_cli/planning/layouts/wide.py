@@ -53,11 +53,12 @@ def number_columns(view: View, settings: Settings) -> list[str]:
     """Those that no option names, and whose name is not that of a key."""
     taken = named_by_options(settings)
     taken += [] if settings.on else view.columns[:1]  # the series' id, even if a number
-    keys = {*map(names.fold, taken), *names.CUTOFF, *names.QUANTILE, *names.LEAD, "id"}
+    keys = {*map(names.fold, taken), *names.CUTOFF, *names.QUANTILE, "id"}
     return [
         column
         for column in view.columns
         if not (names.fold(column) in keys or names.is_incidental(column))
+        and not (names.is_lead(column) or names.is_edition(column))
         and view.kind(column) in NUMERIC
     ]
 
@@ -156,9 +157,9 @@ def _common_keys(
     units = {period and period[0] for period in (*our_periods, *their_periods)}
     if len(units) == 1 and None not in units:
         return [*our_periods], [*their_periods]
-    if set(map(names.fold, ours)).isdisjoint(map(names.fold, theirs)):
+    if set(map(steps.name_of, ours)).isdisjoint(map(steps.name_of, theirs)):
         return None
-    return [*map(names.fold, ours)], [*map(names.fold, theirs)]
+    return [*map(steps.name_of, ours)], [*map(steps.name_of, theirs)]
 
 
 def _by_date(headers: list[str], dates: pl.Series | None) -> list[str]:
