@@ -1,6 +1,7 @@
 """Sums by model, group and period, in one array. A report has millions of them."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,23 +12,62 @@ from logerr_cli.scoring.groups import Indices
 from logerr_cli.scoring.kernel import Floats, error_size
 from logerr_cli.scoring.summaries import Piece
 from logerr_cli.spec import rows as s
+from logerr_cli.spec.figures import Metric
 from logerr_cli.spec.labels import as_text, per_distinct
 
+ROWS, ERROR = "n", "error"
+VOLUMES = (ROWS, s.ACTUAL, s.FORECAST)
 _CELL = "cell"
 Whole = NDArray[np.int64]
 
 
-def number_rows(
-    models: Sequence[str], keys: Sequence[pl.Series], batch: pl.DataFrame, _: object
-) -> pl.DataFrame:
-    """The scored rows, with their model and each key as its place among the given, or else -1."""
-    rows = s.only_scored(batch)
-    columns = [_places(rows[known.name], known) for known in (pl.Series(s.MODEL, models), *keys)]
-    values = [name for name in (s.ACTUAL, s.FORECAST, s.WEIGHT, s.TIME, s.CUTOFF) if name in rows]
-    return pl.DataFrame([*columns, *(rows[name] for name in values)])
+@dataclass(frozen=True)
+class Axis:
+    """Cuts a column of times into periods. Each lasts until the next begins."""
+
+    name: str
+    column: str
+    starts: Whole  # as Polars stores times
+
+    def periods(self, rows: pl.DataFrame) -> pl.Series:
+        """-1 for a row before the first period, or without a time."""
+        times = rows[self.column].to_physical().fill_null(self.starts[0] - 1).to_numpy()
+        return pl.Series(self.name, np.searchsorted(self.starts, times, "right") - 1)
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """Does once for each batch what all grids need: labels and times become places."""
+
+    models: Sequence[str]
+    labels: Mapping[str, pl.Series]  # all that each key has
+    axes: Sequence[Axis]
+    metric: Metric
+    offset: float
+
+    def __call__(self, batch: pl.DataFrame, _findings: object) -> pl.DataFrame:
+        """The scored rows of the models, with the weighted values that grids add up."""
+        rows = s.only_scored(batch)
+        actual, forecast = rows[s.ACTUAL].to_numpy(), rows[s.FORECAST].to_numpy()
+        if self.metric.is_squared:
+            error = error_size(actual, forecast, self.offset) ** 2
+        else:
+            error = abs(forecast - actual)
+        values = {ERROR: error, s.ACTUAL: actual, s.FORECAST: forecast}
+        if s.WEIGHT in rows:
+            values = {name: own * rows[s.WEIGHT].to_numpy() for name, own in values.items()}
+        numbered = pl.DataFrame(values).with_columns(
+            _places(rows[s.MODEL], pl.Series(self.models)),
+            *(_places(rows[key], known) for key, known in self.labels.items()),
+            *(axis.periods(rows) for axis in self.axes),
+        )
+        is_wanted = numbered[s.MODEL] >= 0
+        return numbered if is_wanted.all() else numbered.filter(is_wanted)
 
 
 def _places(labels: pl.Series, known: pl.Series) -> pl.Series:
+    """-1 for a label that is not among the known."""
+
     def find(distinct: pl.Series) -> pl.Series:
         places = pl.int_range(len(known), eager=True)
         return as_text(distinct).replace_strict(known, places, default=-1, return_dtype=pl.Int64)
@@ -37,17 +77,21 @@ def _places(labels: pl.Series, known: pl.Series) -> pl.Series:
 
 @dataclass(frozen=True)
 class GroupNumbers:
-    """Numbers the rows of `number_rows` by their place in a list of groups."""
+    """Finds the rows of a `Numbering` in a list of groups.
+
+    A group's code is a number whose digits are the places of its labels.
+    """
 
     sizes: dict[str, int]  # how many labels each key has
     codes: Whole  # of the groups, sorted
     numbers: Indices  # of each code
 
     @staticmethod
-    def of(groups: pl.DataFrame, labels: dict[str, pl.Series]) -> "GroupNumbers":
+    def of(groups: pl.DataFrame, labels: Mapping[str, pl.Series]) -> "GroupNumbers":
+        """Without keys there is one group, of all rows."""
         sizes = {name: len(labels[name]) for name in groups.columns}
         places = pl.DataFrame([_places(key, labels[key.name]) for key in groups])
-        codes = _codes(places, sizes, max(1, groups.height))
+        codes = _codes(places, sizes, groups.height if sizes else 1)
         return GroupNumbers(sizes, np.sort(codes), np.argsort(codes))
 
     def __len__(self) -> int:
@@ -55,11 +99,11 @@ class GroupNumbers:
 
     def find(self, rows: pl.DataFrame) -> Indices:
         """-1 for a row of another group."""
-        codes = _codes(rows, self.sizes, rows.height)
-        if (span := int(np.prod([*self.sizes.values()], dtype=float))) <= 4 * rows.height:
-            table = np.full(span, -1)
+        codes, possible = _codes(rows, self.sizes, rows.height), math.prod(self.sizes.values())
+        if possible <= 4 * rows.height:  # a table of all codes is then quicker than a search
+            table = np.full(possible, -1)
             table[self.codes] = self.numbers
-            return table[codes]
+            return table.take(codes)
         places = np.searchsorted(self.codes, codes).clip(max=len(self.codes) - 1)
         return np.where(self.codes[places] == codes, self.numbers[places], -1)
 
@@ -67,59 +111,57 @@ class GroupNumbers:
 def _codes(places: pl.DataFrame, sizes: dict[str, int], rows: int) -> Whole:
     codes = np.zeros(rows, np.int64)
     for name, size in sizes.items():
-        codes = codes * size + places[name].to_numpy()
+        codes *= size
+        codes += places[name].to_numpy()
     return codes
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A summary of the rows of `number_rows`: their errors, or else their volumes."""
+    """A summary of the rows of a `Numbering`."""
 
     models: int
     groups: GroupNumbers
-    time: str  # the column
-    starts: Whole  # of the periods, as Polars stores times
-    offset: float | None  # for squared log errors
-    of_volumes: bool
+    axis: Axis
+    values: tuple[str, ...]  # to add up
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.models, len(self.groups), len(self.starts)
+        return self.models, len(self.groups), len(self.axis.starts)
 
     def of(self, batch: pl.DataFrame) -> list[Piece]:
-        model, group = batch[s.MODEL].to_numpy(), self.groups.find(batch)
-        times = batch[self.time].to_physical().fill_null(self.starts[0] - 1).to_numpy()
-        rows = np.flatnonzero((model >= 0) & (group >= 0) & (times >= self.starts[0]))
-        period = np.searchsorted(self.starts, times[rows], "right") - 1
-        cells = (model[rows] * len(self.groups) + group[rows]) * len(self.starts) + period
-        actual, forecast = (batch[name].to_numpy()[rows] for name in (s.ACTUAL, s.FORECAST))
-        weight = batch[s.WEIGHT].to_numpy()[rows] if s.WEIGHT in batch else 1.0
-        if self.of_volumes:
-            sums = {
-                "n": np.ones(len(rows)),
-                s.ACTUAL: actual * weight,
-                s.FORECAST: forecast * weight,
-            }
-        elif self.offset is None:
-            sums = {"error": abs(forecast - actual) * weight}
-        else:
-            sums = {"error": error_size(actual, forecast, self.offset) ** 2 * weight}
+        _, groups, periods = self.shape
+        group, period = self.groups.find(batch), batch[self.axis.name].to_numpy()
+        is_inside = (group >= 0) & (period >= 0)
+        rows = slice(None) if is_inside.all() else np.flatnonzero(is_inside)
+        cells = batch[s.MODEL].to_numpy()[rows] * groups
+        cells += group[rows]  # in place, as new arrays would cost more than the sums
+        cells *= periods
+        cells += period[rows]
+        values = {n: None if n == ROWS else batch[n].to_numpy()[rows] for n in self.values}
+        if (size := math.prod(self.shape)) < len(cells):  # so less is handed to the merger
+            sums = {n: np.bincount(cells, own, size).astype(float) for n, own in values.items()}
+            return [Piece(pl.DataFrame({_CELL: np.arange(size)}), sums)]
+        sums = {n: np.ones(len(cells)) if own is None else own for n, own in values.items()}
         return [Piece(pl.DataFrame({_CELL: cells}), sums)]
 
     def merger(self) -> "_Cells":
-        return _Cells(int(np.prod(self.shape)), {})
+        return _Cells({name: np.zeros(math.prod(self.shape)) for name in self.values})
+
+    def array(self, table: pl.DataFrame, name: str) -> Floats:
+        """One of the values of the finished summary, by model, group and period."""
+        return table[name].to_numpy().reshape(self.shape)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Cells:
-    size: int
     sums: dict[str, Floats]
 
     def add(self, piece: Piece) -> None:
+        cells = piece.labels[_CELL].to_numpy()
         for name, values in piece.sums.items():
-            if name not in self.sums:
-                self.sums[name] = np.zeros(self.size)
-            np.add.at(self.sums[name], piece.labels[_CELL].to_numpy(), values)
+            np.add.at(self.sums[name], cells, values)
 
     def result(self) -> Piece:
-        return Piece(pl.DataFrame({_CELL: np.arange(self.size, dtype=np.int32)}), self.sums)
+        size = len(next(iter(self.sums.values())))
+        return Piece(pl.DataFrame({_CELL: np.arange(size, dtype=np.int32)}), self.sums)

@@ -15,37 +15,17 @@ from logerr_cli.spec.figures import FIGURES
 from logerr_cli.spec.results import DRAWN_MODELS, Grouping, Report, Trend
 from logerr_cli.spec.rows import TIME
 
-GROUP_VALUES = 560_000  # figures of all groupings together
+GROUP_VALUES = 630_000  # figures of all groupings together
+MOST_HORIZONS = 1000
+_OF_GROUPS = ("actual_total", "rmsle", "wape", "volume_bias", "under_share", "near_zero_share")
 
 
 def page_data(report: Report) -> dict[str, Any]:
     metric, folder = report.metric, report.common_folder
     models = [model.model for model in report.models if model.rows.scored][:DRAWN_MODELS]
-    figures = list(
-        dict.fromkeys(
-            [
-                metric.name,
-                "actual_total",
-                "rmsle",
-                "wape",
-                "volume_bias",
-                "under_share",
-                "near_zero_share",
-                metric.share,
-            ]
-        )
-    )
-    groupings, room = {}, GROUP_VALUES // len(figures)
-    by_size = sorted(report.groupings, key=lambda grouping: grouping.keys.height)
-    for place, grouping in enumerate(by_size):
-        # Fewer models come before fewer groups, so that every group can be found.
-        share, groups = room // (len(by_size) - place), grouping.keys.height
-        shown = models[: max(2, share // max(1, groups))]
-        kept = min(groups, share // len(shown))
-        groupings[grouping.by] = _grouping(grouping, models, shown, figures, kept, folder)
-        room -= kept * len(shown)
+    figures = list(dict.fromkeys([metric.name, *_OF_GROUPS, metric.share]))
     is_weighted = bool(report.settings["weight"])
-    return {
+    data = {
         "metric": {"name": metric.name, "mean": metric.mean, "share": metric.share},
         "figures": {
             name: {
@@ -56,24 +36,26 @@ def page_data(report: Report) -> dict[str, Any]:
             for name in (*figures, metric.mean)
         },
         "models": [visible(name.removeprefix(folder)) for name in models],
-        "trend": report.trend and _trend(report.trend, models, metric.name, metric.mean),
-        "horizons": None
-        if report.horizons is None
-        else _horizons(report.horizons, models, metric.name),
-        "periods": None
-        if report.periods is None
-        else _axis(report.periods[TIME]) | {"steps": report.periods["steps"][0]},
         "total": _histories(report.total),
-        "groupings": [groupings[grouping.by] for grouping in report.groupings],
+        "groupings": _groupings(report, models, figures),
     }
+    if report.trend is not None:
+        data["trend"] = [_trend(report.trend, model, metric.name) for model in models]
+    if report.horizons is not None:
+        data["horizons"] = _horizons(report.horizons, models, metric.name)
+    if report.periods is not None:
+        data["periods"] = _axis(report.periods[TIME]) | {"steps": report.periods["steps"][0]}
+    return data
 
 
-def _numbers(values: pl.Series, digits: int = 7) -> list[float | int | None]:
-    rounded = values.cast(pl.Float64).fill_nan(None).round_sig_figs(digits)
-    return [
-        int(v) if v is not None and v.is_integer() and abs(v) < 1e15 else v
-        for v in rounded.to_list()
-    ]
+def _numbers(values: pl.Series, digits: int | None = 7) -> list[float | int | None]:
+    """Rounded, and without the `.0` of whole numbers, as every character counts."""
+    rounded = values.cast(pl.Float64).fill_nan(None)
+    rounded = rounded if digits is None else rounded.round_sig_figs(digits)
+    numbers = np.array(rounded.to_list(), object)
+    whole = ((rounded % 1 == 0) & (rounded.abs() < 1e15)).arg_true()
+    numbers[whole.to_numpy()] = rounded[whole].cast(pl.Int64).to_list()
+    return list(numbers)
 
 
 def _axis(times: pl.Series) -> dict[str, Any]:
@@ -82,22 +64,23 @@ def _axis(times: pl.Series) -> dict[str, Any]:
     return {"dated": is_dated, "places": places.to_list(), "names": list(map(spell_time, times))}
 
 
-def _trend(
-    trend: Trend, models: Sequence[str], metric: str, mean: str
-) -> list[dict[str, Any] | None]:
-    return [
-        _axis(windows[TIME])
-        | {"starts": list(map(spell_time, windows["start"])), "values": _numbers(windows[metric])}
-        | {"worst": next(iter(windows["is_worst"].arg_true()), None)}
-        if (windows := trend.windows.get(model)) is not None
-        else None
-        for model in models
-    ]
+def _trend(trend: Trend, model: str, metric: str) -> dict[str, Any] | None:
+    windows = trend.windows.get(model)
+    if windows is None or not windows[metric].count():
+        return None
+    # Of forecasts that are all exact, none is the worst.
+    worst = (windows["is_worst"] & (windows[metric] > 0)).arg_true()
+    return _axis(windows[TIME]) | {
+        "starts": list(map(spell_time, windows["start"])),
+        "values": _numbers(windows[metric]),
+        "hasBefore": windows["has_before"].to_list(),
+        "worst": worst[0] if len(worst) else None,
+    }
 
 
 def _horizons(horizons: pl.DataFrame, models: Sequence[str], metric: str) -> list[dict[str, Any]]:
     tables = (horizons.filter(model=model) for model in models)
-    thinned = (table.gather_every(table.height // 1000 + 1) for table in tables)
+    thinned = (table.gather_every(table.height // MOST_HORIZONS + 1) for table in tables)
     return [
         {"places": _numbers(table["horizon"]), "values": _numbers(table[metric])}
         for table in thinned
@@ -114,6 +97,22 @@ def _histories(grouping: Grouping) -> list[list[list[float | int | None]]]:
         np.array(values, object).reshape(by_group.shape).tolist()
     )
     return nested
+
+
+def _groupings(
+    report: Report, models: Sequence[str], figures: Sequence[str]
+) -> list[dict[str, Any]]:
+    """Each takes an equal part of the room that the smaller ones left."""
+    made, room = {}, GROUP_VALUES // len(figures)
+    by_size = sorted(report.groupings, key=lambda grouping: grouping.keys.height)
+    for place, grouping in enumerate(by_size):
+        # Fewer models come before fewer groups, so that every group can be found.
+        share, groups = room // (len(by_size) - place), grouping.keys.height
+        shown = models[: max(1, share // max(1, groups))]
+        kept = min(groups, share // len(shown))
+        made[grouping.by] = _grouping(grouping, models, shown, figures, kept, report.common_folder)
+        room -= kept * len(shown)
+    return [made[grouping.by] for grouping in report.groupings]
 
 
 def _grouping(
@@ -133,6 +132,8 @@ def _grouping(
         ]
         codes = column.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
         keys.append({"name": visible(name.lstrip(":")), "labels": texts, "codes": codes.to_list()})
+    # A small grouping has room for all digits. Rounding twice can change the last one shown.
+    digits = {} if kept <= 1000 else dict.fromkeys(figures, 6) | {"actual_total": 12}
     causes = (grouping.causes.get(model) for model in models)
     return {
         "keys": keys,
@@ -140,9 +141,7 @@ def _grouping(
         "searched": min(kept, grouping.searched),
         "figures": [
             {
-                name: _numbers(
-                    grouping.figures[model][name].head(kept), 12 if name == "actual_total" else 6
-                )
+                name: _numbers(grouping.figures[model][name][:kept], digits.get(name))
                 for name in figures
             }
             for model in shown
