@@ -1,6 +1,9 @@
 import pickle
+from io import BytesIO
 
 import numpy as np
+import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given
@@ -33,6 +36,75 @@ def test_results_display_as_tables():
     result = logerr_cli.score({"k": ["<b>"], "actual": [1], "forecast": [3]}, by="k")
     assert "0.6931" in repr(result)
     assert "<td>0.6931</td>" in result._repr_html_() and "<b>" not in result._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore:.*extension is not supported")
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("score", {}),
+        ("rolling", {"window": "7d"}),
+        ("changes", {"window": "7d"}),
+        ("history", {}),
+        ("compare", {"forecast": ["forecast", "candidate"]}),
+        ("check", {"max_rmsle": 1}),
+        ("diagnose", {}),
+        ("report", {}),
+    ],
+)
+def test_every_result_can_be_handed_on(name, options):
+    result = getattr(logerr_cli, name)("demand.csv", by="region", **options)
+    table = result.to_polars()
+    assert table.height
+    assert_frame_equal(pl.from_pandas(result.to_pandas()), table, check_dtypes=False)
+    assert openpyxl.load_workbook(BytesIO(result.to_xlsx())).active.max_row > 1
+    assert any(key.endswith("rmsle") for key in result.to_metrics())
+
+
+def test_one_model_has_a_score_and_two_have_none():
+    result = logerr_cli.score({"actual": [99], "forecast": [49]})
+    assert (result.rmsle, result.msle) == pytest.approx((np.log(2), np.log(2) ** 2))
+    rivals = logerr_cli.score("demand.csv", forecast=["forecast", "candidate"])
+    with pytest.raises(UsageError, match="2 models"):
+        print(rivals.rmsle)
+
+
+def test_a_result_is_a_baseline_like_its_json(logerr):
+    logerr("score demand.csv -b region -o base.json")
+    result = logerr_cli.score("demand.csv", by="region")
+    is_west = pl.col("region") == "west"
+    worse = pl.read_csv("demand.csv").with_columns(pl.col("forecast") * (1 + 4 * is_west))
+    for data, passes in (("demand.csv", True), (worse, False)):
+        by_result, by_file = (
+            logerr_cli.check(data, by="region", baseline=baseline, group_tolerance="1%")
+            for baseline in (result, "base.json")
+        )
+        assert by_result.passed is passes
+        judged = ["rule", "region", "value", "limit", "passed"]
+        assert_frame_equal(by_result.to_polars()[judged], by_file.to_polars()[judged])
+    with pytest.raises(UsageError, match="offset"):
+        logerr_cli.check("demand.csv", baseline=result, offset=2)
+    with pytest.raises(UsageError, match="result of `score`"):
+        logerr_cli.check("demand.csv", baseline=logerr_cli.history("demand.csv"))
+
+
+def test_autogluons_frames_are_read_as_they_come():
+    def indexed(first_day, **columns):
+        days = pd.date_range(first_day, "2026-01-04", name="timestamp")
+        index = pd.MultiIndex.from_product([["a"], days], names=["item_id", "timestamp"])
+        return pd.DataFrame(columns, index)
+
+    predictions = indexed("2026-01-03", mean=[12, 15], **{"0.1": 1, "0.5": 7, "0.9": 30})
+    with_history = indexed("2026-01-01", target=[1, 2, 10, 20])
+    found = logerr_cli.score(predictions, truth=with_history).rmsle
+    assert found == pytest.approx(rmsle([10, 20], [12, 15]))
+
+
+def test_negative_values_can_be_clipped():
+    actual, forecast = np.array([1.0, -5, 3]), np.array([-3.0, 2, -0.5])
+    assert rmsle(actual, forecast, negative="clip") == rmsle([1, 0, 3], [0, 2, 0])
+    assert msle(actual, forecast, negative="clip") == msle([1, 0, 3], [0, 2, 0])
+    assert (actual[1], forecast[0]) == (-5, -3)
 
 
 def test_errors_are_the_packages_own():
@@ -79,6 +151,9 @@ def test_arrays_agree_with_scikit_learn(multioutput, weighted):
         ([1], [1], {"sample_weight": [0]}),
         ([1, 1], [1, 1], {"sample_weight": [2, -1]}),
         ([1], [1], {"multioutput": "mean"}),
+        ([1], [1], {"negative": "drop"}),
+        ([1], [float("-inf")], {"negative": "clip"}),
+        ([1], [float("nan")], {"negative": "clip"}),
     ],
 )
 def test_arrays_that_are_refused(actual, forecast, options):

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from io import BytesIO
 from itertools import groupby
 from typing import Any
@@ -69,9 +70,15 @@ def _document(result: results.Result) -> dict[str, Any]:
         # One pass over the steps serves all models, as their lists are taken in this order.
         parts = (part for table in _over_time(result) for part in table.partition_by(MODEL))
         runs = groupby(parts, lambda part: part.item(0, MODEL))
-        steps = _Records(lambda: (nested(part.drop(MODEL)) for part in next(runs)[1]))
+
+        def steps_of(model: str) -> Iterator[pl.DataFrame]:
+            found, own = next(runs, (None, ()))
+            assert found == model, f"the steps of {found} came in place of those of {model}"
+            return (nested(part.drop(MODEL)) for part in own)
+
         name = "windows" if isinstance(result, results.RollingResult) else "steps"
         for entry in models:
+            steps = _Records(partial(steps_of, entry["model"]))
             entry[name] = steps if entry["rows"]["scored"] else []
     document = {
         "format_version": results.FORMAT_VERSION,
@@ -263,6 +270,7 @@ def to_metrics(result: results.Result) -> dict[str, float]:
     if not isinstance(result, results.ScoreResult):
         return {name: value for name, value in _document(result).items() if value is not None}
     found: dict[str, float | None] = {}
+    tracked_as = _names_for_trackers([model.model for model in result.models])
     for model in result.models:
         own = {name: model.overall[name] for name in OVERALL}
         own |= {f"macro_{name}": value for name, value in (model.macro or {}).items()}
@@ -270,15 +278,34 @@ def to_metrics(result: results.Result) -> dict[str, float]:
             own |= {"change": model.versus.change, "p_value": model.versus.p_value}
         for side in ("before", "after") if model.change else ():
             own |= {f"{side}_{n}": v for n, v in getattr(model.change, side).figures.items()}
-        prefix = f"{model.model}." if len(result.models) > 1 else ""
+        prefix = f"{tracked_as[model.model]}." if len(result.models) > 1 else ""
         found |= {prefix + name: value for name, value in own.items()}
     if isinstance(result, results.GateResult) and result.is_gate:
         found["passed"] = int(result.passed)
     return {name: value for name, value in found.items() if value is not None}
 
 
+def _names_for_trackers(models: list[str]) -> dict[str, str]:
+    """MLflow refuses most punctuation, a name like `../a`, and one of over 250 characters."""
+
+    def accepted(model: str) -> str:
+        return re.sub(r"[^\w. -]|^\.", "_", model)[:200]
+
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    # Not in the order of their scores, or two models could swap names between runs.
+    for model in sorted(models, key=lambda model: (accepted(model) != model, model)):
+        name, number = accepted(model), 1
+        while name in taken:
+            number += 1
+            name = f"{accepted(model)}_{number}"
+        names[model] = name
+        taken.add(name)
+    return names
+
+
 def metrics_bytes(result: results.Result) -> bytes:
-    return _inert(json.dumps(to_metrics(result), indent=2, allow_nan=False).encode()) + b"\n"
+    return json.dumps(to_metrics(result), indent=2, allow_nan=False).encode() + b"\n"
 
 
 def to_polars(result: results.Result) -> pl.DataFrame:
