@@ -8,11 +8,25 @@ from typing import Any
 import polars as pl
 
 from logerr_cli.spec import limits
-from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.errors import UsageError, quoted
 from logerr_cli.spec.results import FORMAT_VERSION, Baseline, BaselineModel
 from logerr_cli.spec.rows import key
 
 _HINT = "Make one with: logerr score FILE -o baseline.json"
+_LARGEST = 1e300
+# No data gives a figure outside its range, and a huge one would let every model pass. Two floats
+# that we accept are at most 975 apart in their logs.
+_RANGES = {
+    "n": (0, 2**63 - 1),
+    "actual_total": (-_LARGEST, _LARGEST),
+    "rmsle": (0, 1000),
+    "mae": (0, 2 * limits.VALUE),
+    "wape": (0, _LARGEST),
+}
+
+
+class _ImpossibleFigure(Exception):
+    """Its arguments are the figure's name and its value."""
 
 
 def read_baseline(path: str, metric: str) -> Baseline:
@@ -32,6 +46,10 @@ def read_baseline(path: str, metric: str) -> Baseline:
             models = {str.__str__(m["model"]): _model(m, by, metric) for m in document["models"]}
             if models:
                 return Baseline(path, dict(document["settings"]), by, models)
+    except _ImpossibleFigure as error:
+        name, value = error.args
+        problem = f"The baseline {path} has {name} = {quoted(value)}, which no data can give."
+        raise UsageError(problem, _HINT) from None
     except (
         ArithmeticError,
         LookupError,
@@ -61,14 +79,17 @@ def _model(model: dict[str, Any], by: tuple[str, ...], metric: str) -> BaselineM
         pl.Series(key(name), [g["key"][name] for g in groups], pl.String).str.normalize("NFKC")
         for name in by
     ]
-    columns.append(pl.Series("baseline", [_finite(g[metric]) for g in groups], pl.Float64))
-    total = _finite(overall["actual_total"]) or 0.0
-    if not 0 <= overall["n"] < 2**63:
-        raise ValueError(overall["n"])
-    return BaselineModel(int(overall["n"]), total, _finite(overall[metric]), pl.DataFrame(columns))
+    columns.append(pl.Series("baseline", [_figure(g, metric) for g in groups], pl.Float64))
+    n, total = _figure(overall, "n"), _figure(overall, "actual_total")
+    if n is None or not n.is_integer():
+        raise _ImpossibleFigure("n", n)
+    return BaselineModel(int(n), total or 0.0, _figure(overall, metric), pl.DataFrame(columns))
 
 
-def _finite(value: Any) -> float | None:
-    if value is not None and not abs(value) < 1e300:
-        raise ValueError(value)
-    return None if value is None else float(value)
+def _figure(figures: dict[str, Any], name: str) -> float | None:
+    value, (least, most) = figures[name], _RANGES[name]
+    if value is None:
+        return None
+    if type(value) not in (int, float) or not least <= value <= most:
+        raise _ImpossibleFigure(name, value)
+    return float(value)

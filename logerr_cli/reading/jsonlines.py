@@ -2,10 +2,12 @@
 
 import io
 import json
+import math
 import re
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -22,7 +24,9 @@ _PROBED_LINES = 1000  # whose keys are the columns
 
 
 def is_json(head: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*"|\[\s*\{)', head.removeprefix(b"\xef\xbb\xbf")))
+    """Also in UTF-16, which Windows PowerShell's `>` writes."""
+    narrow = head[:4096].lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"")
+    return bool(re.match(rb'\s*(\{\s*"|\[\s*\{)', narrow))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -101,4 +105,6 @@ def _spell(value: Any) -> str | None:
     """As Polars does, where it reads a value as text."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
-    return None if value is None else json.dumps(value).removesuffix(".0")
+    if isinstance(value, float) and math.isfinite(value):
+        return format(Decimal(repr(value)), "f").removesuffix(".0")  # never with an exponent
+    return None if value is None else json.dumps(value)

@@ -35,6 +35,14 @@ def test_odd_json_lines(logerr):
     logerr("score a.csv", a=json.dumps(FRAME.to_dicts(), indent=1)).fails(3, "jq")
 
 
+@pytest.mark.parametrize("ending", ["", "\n"], ids=["read by Polars", "read line by line"])
+def test_a_number_in_json_lines_is_one_label(logerr, ending):
+    keys = {"4": "4", "4.0": "4", "1e-7": "0.0000001", "1e22": str(10**22)}
+    text = "".join(f'{{"k": {key}, "actual": 1, "forecast": 2}}\n' for key in keys) + ending
+    groups = logerr("score a.csv -b k --format json", a=text).model["groups"]
+    assert {group["key"]["k"] for group in groups} == set(keys.values())
+
+
 def test_json_lines_can_be_followed():
     command = [*COMMAND, "rolling", "-", "--follow", "-w", "2"]
     done = subprocess.run(command, input=FRAME.write_ndjson(), capture_output=True, text=True)
@@ -61,6 +69,28 @@ def test_databases_are_named(logerr):
 def test_durations_are_a_data_error(logerr, option):
     FRAME.with_columns(took=timedelta(1)).write_parquet("a.parquet")
     logerr(f"score a.parquet {option}").fails(3, "'took' holds Duration")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "of_group"),
+    [
+        ("rmsle", "1e200", False),
+        ("rmsle", "1e200", True),
+        ("rmsle", "1e999", False),
+        ("rmsle", "NaN", False),
+        ("rmsle", "-1", False),
+        ("rmsle", "true", False),
+        ("n", "1.5", False),
+        ("n", "1e30", False),
+        pytest.param("actual_total", "9" * 400, False, id="400 digits"),
+    ],
+)
+def test_a_baseline_with_an_absurd_number(logerr, name, value, of_group):
+    baseline = logerr("score a.csv -b k --format json", a=FRAME.write_csv()).json
+    (model,) = baseline["models"]
+    (model["groups"][0] if of_group else model["overall"])[name] = "?"
+    Path("base.json").write_text(json.dumps(baseline).replace('"?"', value))
+    logerr("check a.csv -b k --baseline base.json").fails(2, f"has {name} = ", "no data can give")
 
 
 @pytest.mark.parametrize("argument", ["data", "'data/**/*.csv'"])
