@@ -68,6 +68,7 @@ def _show(arrivals: Iterable[pl.DataFrame], most: int, metric: Metric) -> None:
                 shown = shown.unique(
                     shown.columns[len(labels)], keep="last", maintain_order=True
                 ).tail(most)
-            live.update(
-                Text.from_ansi(terminal.draw([live_table(shown, metric)], *screen())), refresh=True
-            )
+            table = terminal.draw([live_table(shown, metric)], *screen())
+            # Rich fails on a character that the terminal's encoding lacks.
+            table = streams.encoded(table, live.console.file).decode(live.console.encoding)
+            live.update(Text.from_ansi(table), refresh=True)

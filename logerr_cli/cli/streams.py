@@ -19,8 +19,16 @@ _ASCII |= dict.fromkeys(map(ord, "╭╮╰╯┏┓┗┛╔╗╚╝└┤┬�
 
 def encoded(text: str, stream: IO[str] | None) -> bytes:
     encoding = getattr(stream, "encoding", None) or "utf-8"
-    plain = text if encoding.lower().startswith("utf") else text.translate(_ASCII)
-    return plain.encode(encoding, "backslashreplace")
+    if not encoding.lower().startswith("utf"):
+        text = "\n".join(map(_in_plain_marks, text.split("\n")))
+    return text.encode(encoding, "backslashreplace")
+
+
+def _in_plain_marks(line: str) -> str:
+    """Two of our marks become `:` and `#`, and must not spell a command for a CI runner."""
+    plain = line.translate(_ASCII)
+    is_our_command = line.startswith("::")  # a label that starts so has been made inert
+    return "::" + inert(plain[2:]) if is_our_command else inert(plain)
 
 
 def reopen_closed() -> None:
@@ -39,7 +47,9 @@ def open_descriptor(path: str) -> int | None:
     numbered = re.fullmatch(r"/(?:dev|proc/[^/]+)/fd/(\d+)", os.path.abspath(path))
     for descriptor in [int(numbered[1])] if numbered else [1, 2]:
         with suppress(OSError):
-            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
+            # Windows gives NUL, consoles and pipes all the number 0.
+            named = os.stat(path)
+            if named.st_ino and os.path.samestat(named, os.fstat(descriptor)):
                 return descriptor
     return None
 
