@@ -434,6 +434,15 @@ def test_workers_need_the_same_polars(logerr, scheduler, monkeypatch, has_joined
     outcome.fails(2, theirs, "needs another Polars")
 
 
+def test_history_takes_the_latest_forecast_on_a_cluster(logerr, scheduler):
+    files = {
+        name: f"cutoff,date,actual,forecast\n2026-01-0{day},2026-01-05,10,{day}\n"
+        for name, day in (("a", 2), ("b", 1))
+    }
+    command = f"history a.csv b.csv --format json --scheduler {scheduler.scheduler.address}"
+    assert [step["forecast"] for step in logerr(command, **files).model["steps"]] == [2]
+
+
 def test_a_bad_row_gives_the_local_message(logerr, scheduler):
     pl.select(actual=pl.int_range(700_000) % 300_000 - 299_999, forecast=1).with_columns(
         -pl.col("actual") - 1
