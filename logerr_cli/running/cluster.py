@@ -160,12 +160,14 @@ def _versions() -> str:
 def _versions_on_workers(client: Any) -> list[str]:
     # Dask sends an inner function whole, so it also runs where logerr is not installed.
     def versions() -> str:
-        from importlib.metadata import PackageNotFoundError, version
-
         try:
-            return f"logerr-cli {version('logerr-cli')} and Polars {version('polars')}"
-        except PackageNotFoundError:
+            import polars
+
+            import logerr_cli.spec.version as ours
+        except ImportError:
             return "no logerr-cli"
+        # Of the code that runs: an editable install's metadata may be older.
+        return f"logerr-cli {ours.__version__} and Polars {polars.__version__}"
 
     return list(client.run(versions).values())
 
