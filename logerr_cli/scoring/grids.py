@@ -32,7 +32,7 @@ class Axis:
     def periods(self, rows: pl.DataFrame) -> pl.Series:
         """-1 for a row before the first period, or without a time."""
         times = rows[self.column].to_physical().fill_null(self.starts[0] - 1).to_numpy()
-        return pl.Series(self.name, np.searchsorted(self.starts, times, "right") - 1)
+        return pl.Series(self.name, np.searchsorted(self.starts, times, "right") - 1, pl.Int32)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _places(labels: pl.Series, known: pl.Series) -> pl.Series:
 
     def find(distinct: pl.Series) -> pl.Series:
         places = pl.int_range(len(known), eager=True)
-        return as_text(distinct).replace_strict(known, places, default=-1, return_dtype=pl.Int64)
+        return as_text(distinct).replace_strict(known, places, default=-1, return_dtype=pl.Int32)
 
     return per_distinct(labels, find)
 
@@ -141,7 +141,7 @@ class Grid:
         values = {n: None if n == ROWS else batch[n].to_numpy()[rows] for n in self.values}
         if (size := math.prod(self.shape)) < len(cells):  # so less is handed to the merger
             sums = {n: np.bincount(cells, own, size).astype(float) for n, own in values.items()}
-            return [Piece(pl.DataFrame({_CELL: np.arange(size)}), sums)]
+            return [Piece(pl.DataFrame({_CELL: np.arange(size, dtype=np.int32)}), sums)]
         sums = {n: np.ones(len(cells)) if own is None else own for n, own in values.items()}
         return [Piece(pl.DataFrame({_CELL: cells}), sums)]
 

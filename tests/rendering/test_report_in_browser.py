@@ -383,3 +383,14 @@ def test_a_trend_without_values_is_left_out(open_report, demand):
     page = open_report("a.csv -b item --metric wape")
     assert not page.is_visible("#trend")
     assert set(column(page, "WAPE")) == {"–"}
+
+
+def test_a_group_of_superseded_forecasts_says_why_it_has_no_history(open_report, demand):
+    rounds = [
+        demand.with_columns(cutoff=pl.col("date") - pl.duration(days=days), forecast=10**days)
+        for days in (1, 2)
+    ]
+    pl.concat(rounds).write_csv("a.csv")
+    page = open_report("a.csv -b :horizon")
+    page.locator(ROWS, has=page.get_by_text("2", exact=True)).click()
+    assert "none of this group's is the latest" in page.inner_text(".detail")

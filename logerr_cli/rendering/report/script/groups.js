@@ -113,8 +113,13 @@ function rowsOf(grouping, group, columns, longest) {
 
 function historyOf(grouping, group) {
   if (!data.periods) return remark("The data has no times, so there is no history to draw.");
-  if (group < grouping.histories.length) return element("figure", {});
-  return remark(`To keep this page small, only the ${count(grouping.histories.length)} with most error have their history on it.`);
+  if (group >= grouping.histories.length) {
+    return remark(`To keep this page small, only the ${count(grouping.histories.length)} with most error have their history on it.`);
+  }
+  if (grouping.histories[group].flat().every((value) => value === null)) {
+    return remark("A history shows each date's latest forecast, and none of this group's is the latest.");
+  }
+  return element("figure", {});
 }
 
 // From a region to its items, and from an item in a region to either.
