@@ -60,19 +60,24 @@ SHAPES = {
     "panel": panel,
     "shuffled": shuffled,
     "by-key": lambda rows: panel(rows).collect().sort("item", "date"),
-    "25k-items": lambda rows: panel(rows, items=25_000),
     "many-groups": lambda rows: shuffled(rows, items=rows // 10),
     "2-models": lambda rows: panel(rows, models=2),
     "5-models": lambda rows: panel(rows, models=5),
-    "20-models": lambda rows: panel(rows, models=20),
+    "review": lambda rows: (
+        panel(rows, items=30_000, models=2)
+        .with_columns(number=pl.col("item").str.slice(4).cast(pl.Int64))
+        .with_columns(
+            item=pl.format("SKU-{}", pl.col("number") // 6),
+            region=pl.format("region {}", pl.col("number") % 6),
+        )
+        .drop("number")
+        .collect()
+    ),
     "model-column": lambda rows: (
         panel(rows // 2, models=2)
         .collect()
         .rename({"forecast": "model1"})
         .unpivot(index=["item", "date", "actual"], variable_name="model", value_name="forecast")
-    ),
-    "unused-columns": lambda rows: panel(rows).with_columns(
-        **{f"x{i}": pl.col("actual") % (i + 2) for i in range(200)}
     ),
     "one-series": lambda rows: (
         panel(rows)
@@ -108,8 +113,7 @@ def write(shape, rows, path):
         getattr(SHAPES[shape](rows).lazy().collect(), WRITERS[path.suffix])(draft)
     else:
         frame = SHAPES.get(shape, panel)(rows).lazy()
-        packing = "gzip" if path.suffix == ".gz" else "uncompressed"
-        frame.sink_csv(draft, separator=";" if shape == "german" else ",", compression=packing)
+        frame.sink_csv(draft, separator=";" if shape == "german" else ",")
         if shape == "bad-last-line":
             with draft.open("a") as file:
                 file.write("SKU-0000001,2026-01-01,7O,1\n")

@@ -49,7 +49,8 @@ def frames():
         "rolling": {"by": "item", "window": 28},
         "compare": {"forecast": ["forecast", "model2"]},
         "check": {"max_rmsle": 1},
-        "diagnose": {"by": "item"},
+        "changes": {"by": "item", "window": 3},
+        "history": {},
     }
     data = [panel(rows, models=2).collect() for rows in (1000, 1_000_000, 10_000_000)]
     for name, given in options.items():

@@ -56,64 +56,46 @@ def duckdb():
 
 def pandas():
     rival_table("pandas with scikit-learn")
-    for rows in (1000, M, 10 * M):
+    for rows in (1000, 10 * M):
         for suffix in ("csv", "parquet"):
             path = data("panel", rows, suffix)
-            rival = f"{script('with_pandas')} OUT {path}"
-            versus(f"{rows:,} rows, {suffix}", f"score {path}", rival)
-            if rows > 1000:
-                versus("the same by item", f"score {path} -b item", f"{rival} item")
+            rival = f"{script('with_pandas')} OUT {path} item"
+            versus(f"{rows:,} rows by item, {suffix}", f"score {path} -b item", rival)
 
 
 def features():
     table("Against logerr's own plain run", "Job", "Seconds", "Plain run", "Seconds", "Ratio")
-    csv, five = data("panel", 10 * M, "csv"), data("5-models", 10 * M)
-    path, long = data("panel", 10 * M), data("model-column", 10 * M)
+    csv, german, bad = (
+        data(shape, 10 * M, "csv") for shape in ("panel", "german", "bad-last-line")
+    )
+    path, five, review = data("panel", 10 * M), data("5-models", 10 * M), data("review", 2_700_000)
     models = "-f forecast " + " ".join(f"-f model{i}" for i in range(2, 6))
-    charts = "python -c 'import altair, vl_convert as v; v.get_themes()'"
-    for job, command, code, name, *plain in (
-        ("`--help`", "--help", 0, "`import polars`", "python -c 'import polars'"),
-        (
-            "German CSV",
-            f"score {data('german', 10 * M, 'csv')}",
-            0,
-            "clean CSV",
-            f"logerr score {csv}",
-        ),
-        (
-            "error on the last line",
-            f"score {data('bad-last-line', 10 * M, 'csv')}",
-            3,
-            "clean CSV",
-            f"logerr score {csv}",
-        ),
-        ("`check`", f"check {path} --max-rmsle 9", 0, "`score`", f"logerr score {path}"),
-        (
-            "`check --model`",
-            f"check {long} --model model --max-rmsle 9",
-            0,
-            "`score --model`",
-            f"logerr score {long} --model model",
-        ),
-        (
-            "`compare`, five columns",
-            f"compare {five} {models}",
-            0,
-            "`score` of one",
-            f"logerr score {five}",
-        ),
-        (
-            "`report --by`",
-            f"report {path} -b item -o report.html",
-            0,
-            "`score --by`",
-            f"logerr score {path} -b item",
-        ),
-        ("the chart library's start-up", charts, 0, "`score --by`", f"logerr score {path} -b item"),
+    pairs = f"{review} -b item -b region -f forecast -f model2"
+    plain_runs = {
+        "clean CSV": f"score {csv}",
+        "`score`": f"score {path}",
+        "`score --by`": f"score {path} -b item",
+        "`score` of one": f"score {five}",
+        "`rolling`": f"rolling {path} -w 28d",
+        "`score` of them": f"score {pairs}",
+    }
+    for job, command, plain in (
+        ("German CSV", f"score {german}", "clean CSV"),
+        ("error on the last line", f"score {bad}", "clean CSV"),
+        ("JSON lines", f"score {data('panel', 10 * M, 'jsonl')}", "clean CSV"),
+        ("Arrow", f"score {data('panel', 10 * M, 'arrow')}", "`score`"),
+        ("`check`", f"check {path} --max-rmsle 9", "`score`"),
+        ("`compare`, five columns", f"compare {five} {models}", "`score` of one"),
+        ("`score --by --metric wape`", f"score {path} -b item --metric wape", "`score --by`"),
+        ("`rolling --metric wape`", f"rolling {path} -w 28d --metric wape", "`rolling`"),
+        ("`changes --by`", f"changes {path} -w 28d -b item", "`score --by`"),
+        ("`history`", f"history {path}", "`score --by`"),
+        ("`history --by`", f"history {path} -b item", "`score --by`"),
+        ("`report`, 2.7M rows, 30,000 groups", f"report {pairs} -o report.html", "`score` of them"),
     ):
-        command = command if command == charts else f"logerr {command}"
-        a, b = race(command, *plain, exit_codes=[code, 0])
-        row(job, f"{a.seconds:.2f}", name, f"{b.seconds:.2f}", f"**{a.seconds / b.seconds:.2f}**")
+        codes = [3 if bad in command else 0, 0]
+        a, b = race(f"logerr {command}", f"logerr {plain_runs[plain]}", exit_codes=codes)
+        row(job, f"{a.seconds:.2f}", plain, f"{b.seconds:.2f}", f"**{a.seconds / b.seconds:.2f}**")
     print(f"\nThe report is {(DATA / 'report.html').stat().st_size / M:.1f} MB.", end=" ")
     stream, rates = data("panel", 2 * M, "csv"), []
     for by in ("", "-b item"):
@@ -122,135 +104,46 @@ def features():
     print(f"`--follow` takes {rates[0]} rows a second pooled, and {rates[1]} by 10,000 items.")
 
 
-def width():
-    table(
-        "Other shapes, at a tenth and at full size",
-        "Job",
-        "Rows",
-        "Tenth s",
-        "Full s",
-        "Growth",
-        "MB",
-    )
-    twenty = " ".join(["-f forecast", *(f"-f model{i}" for i in range(2, 21))])
-    for job, shape, rows, suffix, command in (
-        ("`score --by`, sorted by key", "by-key", 10 * M, "parquet", "score {} -b item"),
-        ("`score --by`, shuffled", "shuffled", 10 * M, "parquet", "score {} -b item"),
-        ("a million groups", "many-groups", 10 * M, "parquet", "score {} -b item"),
-        ("the same to JSON", "many-groups", 10 * M, "parquet", "score {} -b item -o out.json"),
-        ("the same to CSV", "many-groups", 10 * M, "parquet", "score {} -b item -o out.csv"),
-        (
-            "the same to Parquet",
-            "many-groups",
-            10 * M,
-            "parquet",
-            "score {} -b item -o out.parquet",
-        ),
-        (
-            "100,000 groups to Markdown",
-            "many-groups",
-            M,
-            "parquet",
-            "score {} -b item --top 0 -o out.md",
-        ),
-        (
-            "`check` of 100,000 groups, JUnit",
-            "many-groups",
-            M,
-            "parquet",
-            "check {} -b item --require-each 'rmsle<9' --junit out.xml",
-        ),
-        ("20 models by item", "20-models", 5 * M, "parquet", "score {} -b item " + twenty),
-        ("200 unused columns, CSV", "unused-columns", M, "csv", "score {}"),
-        ("200 unused columns, Parquet", "unused-columns", M, "parquet", "score {}"),
-        ("10,000 columns, CSV", "many-columns", 10 * M, "csv", "score {}"),
-        (
-            "`--wide`, 5,000 steps",
-            "wide-forecasts",
-            5 * M,
-            "csv",
-            "score {} --truth {truth} --wide",
-        ),
-        ("5,000 CSV files", "small-files", M, "csv", "score {} -b item"),
-        ("5,000 Parquet files", "small-files", M, "parquet", "score {} -b item"),
-        ("gzip", "panel", 10 * M, "csv.gz", "score {}"),
-        ("standard input", "panel", 10 * M, "csv", "score - < {}"),
-        (
-            "`--where` and `--by :month`",
-            "panel",
-            10 * M,
-            "csv",
-            "score {} -b :month --where 'actual>0'",
-        ),
-        (
-            "`--sum-by item --sum-by :week`",
-            "panel",
-            10 * M,
-            "parquet",
-            "score {} --sum-by item --sum-by :week",
-        ),
-        (
-            "one series, window 10,000",
-            "one-series",
-            10 * M,
-            "parquet",
-            "rolling {} -w 10000 -o out.parquet",
-        ),
-        ("the same as a table", "one-series", 10 * M, "parquet", "rolling {} -w 10000"),
-        ("`rolling`, pooled", "shuffled", 10 * M, "parquet", "rolling {} -w 28d"),
-        (
-            "`rolling --by`, shuffled, to CSV",
-            "shuffled",
-            10 * M,
-            "parquet",
-            "rolling {} -w 28d -b item -o out.csv",
-        ),
-        (
-            "the same to JSON",
-            "shuffled",
-            10 * M,
-            "parquet",
-            "rolling {} -w 28d -b item -o out.json",
-        ),
-        (
-            "`check --window --by`",
-            "panel",
-            10 * M,
-            "parquet",
-            "check {} -w 28d -b item --require-each 'rmsle<9'",
-        ),
-        ("`compare --model`", "model-column", 10 * M, "parquet", "compare {} --model model"),
-        ("`compare --naive`", "panel", 10 * M, "parquet", "compare {} --naive 7d --id item"),
-        ("`diagnose --by`", "shuffled", 10 * M, "parquet", "diagnose {} -b item"),
-    ):
+# Job, shape, rows and suffix of its data, and the command.
+SHAPES = """
+a million groups | many-groups 10000000 parquet | score {} -b item
+the same to JSON | many-groups 10000000 parquet | score {} -b item -o out.json
+10,000 columns, CSV | many-columns 10000000 csv | score {}
+`--wide`, 5,000 steps | wide-forecasts 5000000 csv | score {} --truth {truth} --wide
+5,000 CSV files | small-files 1000000 csv | score {} -b item
+5,000 Parquet files | small-files 1000000 parquet | score {} -b item
+a workbook | panel 200000 xlsx | score {} -b item
+as many footnotes as rows | odd-ending 20000 csv | score {}
+`--sum-by item --sum-by :week` | panel 10000000 parquet | score {} --sum-by item --sum-by :week
+one series, window 10,000 | one-series 10000000 parquet | rolling {} -w 10000 -o out.parquet
+`check --window --by` | panel 10000000 parquet | check {} -w 28d -b item --require-each 'rmsle<9'
+`compare --model` | model-column 10000000 parquet | compare {} --model model
+`compare --naive` | panel 10000000 parquet | compare {} --naive 7d --id item
+`diagnose --by` | shuffled 10000000 parquet | diagnose {} -b item
+"""
+
+
+def shapes():
+    table("Other shapes", "Job", "Rows", "A tenth, s", "All, s", "Growth", "MB")
+    for line in SHAPES.strip().splitlines():
+        job, source, command = line.split(" | ")
+        shape, rows, suffix = source.split()
         commands = []
-        for size in (rows // 10, rows):
+        for size in (int(rows) // 10, int(rows)):
             truth = data("wide-truth", size, suffix) if "{truth}" in command else ""
             commands.append("logerr " + command.format(data(shape, size, suffix), truth=truth))
         a, b = race(*commands, repeat=1)
-        growth = f"{b.seconds / a.seconds:.1f}"
-        row(
-            job,
-            f"{rows // M}M",
-            f"{a.seconds:.2f}",
-            f"{b.seconds:.2f}",
-            growth,
-            f"{b.megabytes:,.0f}",
-        )
+        times = (f"{a.seconds:.2f}", f"{b.seconds:.2f}", f"{b.seconds / a.seconds:.1f}")
+        row(job, f"{int(rows):,}", *times, f"{b.megabytes:,.0f}")
 
 
 def memory():
     table("Peak memory on Parquet, MB", "Job", "50M rows", "500M rows", "500M rows, s")
     paths = [data("2-models", rows) for rows in (50 * M, 500 * M)]
-    for job in ("score", "check --max-rmsle 9", "compare -f forecast -f model2", "diagnose"):
-        for by in ("", " --by item"):
-            a, b = race(*(f"logerr {job}{by} {path}" for path in paths), repeat=1)
-            row(
-                f"`{job.split()[0]}{by}`",
-                f"{a.megabytes:.0f}",
-                f"{b.megabytes:.0f}",
-                f"{b.seconds:.1f}",
-            )
+    for job in ("score", "score --by item", "compare --by item -f forecast -f model2"):
+        a, b = race(*(f"logerr {job} {path}" for path in paths), repeat=1)
+        name = job.partition(" -f")[0]
+        row(f"`{name}`", f"{a.megabytes:.0f}", f"{b.megabytes:.0f}", f"{b.seconds:.1f}")
 
 
 def capped():
@@ -266,23 +159,22 @@ def capped():
 
 
 def cluster():
-    table("Dask on loopback: one worker, one thread", "Rows", "Seconds")
+    table("Dask on loopback: two workers of one thread", "Rows", "Cluster, s", "No cluster, s")
     address, quiet = "tcp://127.0.0.1:8796", {"stderr": subprocess.DEVNULL, "cwd": DATA}
     single = ENVIRONMENT | {"POLARS_MAX_THREADS": "1"}
     with ExitStack() as running:
         for role in (
             "scheduler --port 8796 --dashboard-address 127.0.0.1:0",
-            f"worker {address} --nthreads 1 --dashboard-address 127.0.0.1:0",
+            *[f"worker {address} --nthreads 1 --dashboard-address 127.0.0.1:0"] * 2,
         ):
             command = f"dask {role} --host 127.0.0.1 --no-dashboard".split()
             process = running.enter_context(subprocess.Popen(command, env=single, **quiet))
             running.callback(process.terminate)
         time.sleep(5)
         for rows in (50 * M, 500 * M):
-            (timing,) = race(
-                f"logerr score {data('2-models', rows)} -b item --scheduler {address}", repeat=1
-            )
-            row(f"{rows // M}M by 10,000 items", f"{timing.seconds:.1f}")
+            command = f"logerr score {data('2-models', rows)} -b item"
+            a, b = race(f"{command} --scheduler {address}", command, repeat=1)
+            row(f"{rows // M}M by 10,000 items", f"{a.seconds:.1f}", f"{b.seconds:.1f}")
 
 
 def api():
@@ -292,7 +184,7 @@ def api():
 
 SUITES = {
     suite.__name__: suite
-    for suite in (duckdb, pandas, features, width, memory, capped, cluster, api)
+    for suite in (duckdb, pandas, features, shapes, memory, capped, cluster, api)
 }
 
 if __name__ == "__main__":

@@ -3,10 +3,12 @@
 import json
 import os
 import random
+import traceback
 from pathlib import Path
 
 import polars as pl
 import pytest
+import sheets
 from conftest import ROOT
 
 import logerr_cli
@@ -38,9 +40,9 @@ GERMAN = "k;date;cutoff;actual;forecast\na;13.01.2026;12.01.2026;1.200,5;3\n"
 GERMAN += "b;14.01.2026;12.01.2026;7;1,5\n"
 
 
-def mutants(*seeds):
+def mutants(*seeds, runs=RUNS):
     chance = random.Random(os.environ.get("LOGERR_SEED", "") + seeds[0])
-    for _ in range(RUNS):
+    for _ in range(runs):
         text = chance.choice(seeds)
         for _ in range(chance.randint(1, 4)):
             at = chance.randrange(len(text) + 1)
@@ -54,15 +56,16 @@ def mutants(*seeds):
 
 def survives(texts, attempt):
     """Both outcomes must occur, or the inputs do not reach the code."""
-    outcomes = set()
+    outcomes, crashes = set(), {}
     for text in texts:
         try:
             attempt(text)
             outcomes.add("read")
         except logerr_cli.LogerrError:
             outcomes.add("refused")
-        except BaseException as error:
-            pytest.fail(f"{text!r}: {error!r}")
+        except (Exception, pl.exceptions.PanicException) as error:
+            crashes.setdefault(traceback.format_tb(error.__traceback__)[-1], (text, error))
+    assert not crashes, "\n".join(f"{where}{found!r}" for where, found in crashes.items())
     assert outcomes == {"read", "refused"}
 
 
@@ -85,6 +88,82 @@ def test_files():
         repr(result)
 
     survives(mutants(TABLE, GERMAN), attempt)
+
+
+def as_text(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def test_layouts():
+    cells = {("N", "chair"): [(10, 12), (20, 15)], ("S", "Total care"): [(5, 9), (7, 3)]}
+    seeds = [
+        "Row Labels,Actual,Forecast\nN,30,27\na,10,12\nb,20,15\nS,40,22\nc,25,9\nd,15,13\n",
+        "Year,Period,Lag,Actual,Forecast\n2025,12,1,4,5\n2026,1,1,6,7\n2026,1,2,6,9\n",
+        "week,quantile,actual,forecast\n02.2026,0.5,4,5\n02.2026,0.9,4,8\n14.2026,0.5,6,6\n",
+    ]
+    for layout in (sheets.long, sheets.key_figures, sheets.periods_above, sheets.measures_above):
+        ((header, body),) = layout(cells, ["Nov 2026", "Dec-26"])[0].values()
+        seeds.append(as_text([["Plan"], [], *header, *body, ["Total", "", 15, 21], ["Source: x"]]))
+    chance = random.Random(0)
+    jobs = [
+        lambda: logerr_cli.score("a.csv"),
+        lambda: logerr_cli.history("a.csv", metric="wape"),
+        lambda: logerr_cli.changes("a.csv", window=1, end="worst"),
+        lambda: logerr_cli.score("a.csv", sum_by=":quarter", missing="zero"),
+    ]
+
+    def attempt(text):
+        Path("a.csv").write_text(text, "utf-8")
+        assert_accounted(chance.choice(jobs)())
+
+    survives(mutants(*seeds), attempt)
+
+
+def assert_accounted(result):
+    for model in json.loads(json.dumps(result.to_dict(), allow_nan=False))["models"]:
+        rows = model["rows"]
+        assert 2 * rows["read"] == sum(rows.values()) - rows["clipped"]
+    repr(result)
+
+
+@pytest.mark.parametrize(
+    ("plan", "truth", "options"),
+    [
+        (
+            "sku,month,forecast\na,Jan 2026,12\na,Feb 2026,9\n",
+            "sku,date,actual\na,2026-01-05,4\na,2026-01-31,6\na,2026-02-02,8\n",
+            {"on": ":month"},
+        ),
+        (
+            "id,Fcst Nov-26,Fcst Dec-26\n4.0,12,15\n",
+            "id,Oct 2026,Nov 2026,Dec 2026,Total\n4,8,10,20,38\n",
+            {"wide": True},
+        ),
+        (
+            "date,a,b\n2026-11-01T01:00+01:00,12,9\n",
+            "date,b,a\n2026-11-01 01:00,5,10\n",
+            {"wide": True, "time_zone": "Europe/Berlin"},
+        ),
+    ],
+    ids=["sales lines", "steps", "series"],
+)
+def test_two_files(plan, truth, options):
+    def attempt(both):
+        ours, _, theirs = both.partition("~")
+        Path("a.csv").write_text(ours, "utf-8")
+        Path("t.csv").write_text(theirs, "utf-8")
+        assert_accounted(logerr_cli.history("a.csv", truth="t.csv", **options))
+
+    survives(mutants(f"{plan}~{truth}", runs=RUNS // 3), attempt)
+
+
+def test_json_lines():
+    def attempt(text):
+        Path("a.jsonl").write_text(text, "utf-8")
+        assert_accounted(logerr_cli.rolling("a.jsonl", window=2, by="k"))
+
+    rows = [{"k": "a", "date": "2026-01-13", "actual": 1, "forecast": f} for f in (2.5, None, "3")]
+    survives(mutants("".join(json.dumps(row) + "\n" for row in rows)), attempt)
 
 
 @pytest.mark.parametrize("mark", ".,")

@@ -98,9 +98,10 @@ class _Command(TyperCommand):
         for parameter in self.get_params(ctx):
             heading = heading_of.get(str(parameter.name), "Options")
             if record := parameter.get_help_record(ctx):
-                sections[
-                    "Arguments" if parameter.param_type_name == "argument" else heading
-                ].append(record)
+                usage, meaning = record
+                if parameter.param_type_name == "argument":  # without its Python type
+                    heading, usage = "Arguments", usage.split()[0]
+                sections[heading].append((usage, meaning))
         for heading, records in sections.items():
             if records:
                 with formatter.section(heading):

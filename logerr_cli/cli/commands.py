@@ -11,8 +11,8 @@ from logerr_cli.cli.progress import progress_bar
 from logerr_cli.commands.dispatch import dry_run, execute
 from logerr_cli.spec import results
 from logerr_cli.spec import settings as declared
-from logerr_cli.spec.config import find_config, read_config
-from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.config import find_config, meant_for_check, read_config
+from logerr_cli.spec.errors import UsageError, listed
 
 
 def run(name: str, flags: dict[str, Any]) -> int:
@@ -23,11 +23,8 @@ def run(name: str, flags: dict[str, Any]) -> int:
     protect(
         [destination.output, getattr(destination, "junit", None)], [*files, *filter(None, others)]
     )
-    is_gate = name == "check" or (
-        isinstance(settings, declared.CompareSettings) and settings.is_gate
-    )
     if destination.dry_run:
-        return _dry_run(files, settings, destination, is_gate)
+        return _dry_run(files, settings, destination)
     if isinstance(destination, declared.ReportOutput):
         return _report(files, settings, destination)
     assert isinstance(destination, declared.Output)
@@ -37,7 +34,7 @@ def run(name: str, flags: dict[str, Any]) -> int:
         print_arrivals(files, settings, destination)
         return 0
     style = choose_format(destination)
-    if not is_gate and (
+    if not settings.is_gate and (
         getattr(destination, "junit", None) or getattr(destination, "github", False)
     ):
         hint = "Add --fail-if-worse, --tolerance or --require."
@@ -56,6 +53,9 @@ def _options(name: str, flags: dict[str, Any]) -> tuple[declared.Settings, decla
         stored = read_config(config, name)
         if "output" in flags and has_format(flags["output"]):  # its extension is a flag too
             stored.pop("format", None)
+        if withheld := set(meant_for_check(config, name)) - stored.keys() - flags.keys():
+            keys = listed(sorted(withheld))
+            streams.tell(f"{config}: {keys} went unused. `{name}` takes those from [{name}] only.")
         flags = stored | flags | {"config": config}
     settings, destination = declared.COMMANDS[name]
     return settings.from_mapping(flags), destination.from_mapping(flags)
@@ -77,10 +77,10 @@ def _explain(flags: dict[str, Any]) -> int:
 
 
 def _dry_run(
-    files: list[str], settings: declared.Settings, destination: declared.Destination, is_gate: bool
+    files: list[str], settings: declared.Settings, destination: declared.Destination
 ) -> int:
     """Always prints, so that it cannot replace the output of a real run."""
-    if is_gate:
+    if settings.is_gate:
         hint = "Run `logerr score --dry-run` with the same input options."
         raise UsageError("A gate does not take --dry-run, which would exit 0 on any data.", hint)
     if getattr(destination, "follow", False):

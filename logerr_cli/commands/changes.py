@@ -142,9 +142,10 @@ def _edges(windows: Mapping[str, TwoWindows], side: str) -> dict[str, tuple[int,
 
 def _between(edges: Mapping[str, tuple[int, int]], batch: pl.DataFrame) -> pl.DataFrame:
     times, is_inside = batch[s.TIME].to_physical().to_numpy(), np.zeros(batch.height, bool)
+    are_alike = len(set(edges.values())) == 1
     for model, (first, last) in edges.items():
         own = (times >= first) & (times <= last)
         is_inside |= (
-            own if len(set(edges.values())) == 1 else own & (batch[s.MODEL] == model).to_numpy()
+            own if are_alike else own & (batch[s.MODEL].cast(pl.String) == model).to_numpy()
         )
     return batch.filter(pl.Series(is_inside)) if is_inside.any() else batch.clear()

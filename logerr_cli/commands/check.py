@@ -62,9 +62,7 @@ class Check:
         return decide.with_row_ids(query, settings.id) if query.columns.model else query
 
     def answer(self, query: Query) -> CheckResult:
-        if query.medians and query.medians.gaps:
-            hint = "A model cannot pass on part of its rows: add the medians."
-            raise DataError(query.medians.gaps, hint)
+        require_every_median(query)
         summaries = {**totals_of(query), **latest.steps_of(query, self.span)}
         rows, summed = _with_every_row_owed(query, summaries)
         models = score_models(query, summed, keep_empty=True)
@@ -92,10 +90,17 @@ class Check:
                 steps = summed.tables[latest.STEPS].filter(model=evidence.model.model)
                 times, text = steps.filter(pl.col("n") > 0)[s.TIME], str(self.settings.max_age)
                 zone = None if rows.query.time in rows.query.utc_times else self.settings.time_zone
-                yield monitoring.hold_to_age(evidence, times, self.max_age, text, zone)
+                ends_window = self.span is not None
+                yield monitoring.hold_to_age(evidence, times, self.max_age, text, zone, ends_window)
         if self.baseline:
             new_data = self.settings.new_data
             yield from baselines.hold_to_baseline(models, self.baseline, self.gate, new_data)
+
+
+def require_every_median(query: Query) -> None:
+    if query.medians and query.medians.gaps:
+        hint = "A model cannot pass on part of its rows: add the medians."
+        raise DataError(query.medians.gaps, hint)
 
 
 def _with_every_row_owed(query: Query, summaries: Summaries) -> tuple[Rows, Summed]:

@@ -5,6 +5,7 @@ from functools import partial
 
 import polars as pl
 
+from logerr_cli.commands.check import require_every_median
 from logerr_cli.commands.scores import TOTALS, common_fields, score_models, totals_of
 from logerr_cli.planning import decide
 from logerr_cli.running.engines import run
@@ -50,6 +51,8 @@ class Compare:
             query = decide.with_cutoff(decide.with_time(query))
             if not query.time:
                 raise UsageError("--naive needs a time column.", "Name it with --time COL.")
+            # The naive forecast goes on where a file that was cut short ends.
+            query = replace(query, owes_later_dates=settings.is_gate)
             return decide.with_series(query, settings.id)
         if not query.columns.model and len(query.columns.models) == 1:
             _require_rivals(len(inputs.data.table.files))
@@ -66,6 +69,8 @@ class Compare:
         return query
 
     def answer(self, query: Query) -> CompareResult:
+        if self.lag and self.settings.is_gate:
+            require_every_median(query)
         reference, steps = self._against_naive(query, self.lag) if self.lag else self._paired(query)
         metric = METRICS[self.settings.metric]
         differences = comparison.Differences(query.settings.offset, reference, metric)
@@ -82,6 +87,8 @@ class Compare:
             and not summed.tables[TOTALS].filter(model=self.naive)["n"].sum()
         ):
             hint = "Try a shorter --naive lag."
+            if query.columns.sum_by:
+                hint += " A sum that lacks one of its forecasts is not compared either."
             raise DataError(f"No row has an actual {self.settings.naive} earlier.", hint)
         models = score_models(query, summed, keep_empty=self.settings.is_gate, naive=naive)
         _require_rivals(len(models))
@@ -143,7 +150,10 @@ class Compare:
         for model in judged or [model for model in models if model.versus]:
             period = _period(model, summed.tables[_BY_TIME]) if query.time else None
             evidence = gates.Evidence(model, query.columns.by, window=period)
-            verdicts += gates.hold_to_reference(evidence, reference, self.gate, may_be_worse)
+            owed = reference.rows.scored
+            if self.lag and query.columns.sum_by:  # the naive model skips a sum that has gaps
+                owed = max(owed, model.rows.scored + model.rows.missing_forecast)
+            verdicts += gates.hold_to_reference(evidence, owed, self.gate, may_be_worse)
         return gates.failures_first(verdicts)
 
 

@@ -1,5 +1,6 @@
 """Decides which column plays which part."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
@@ -55,7 +56,18 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
     dated = (key for key, _ in pairing.keys if key != cutoff and inputs.data.kind(key) == "date")
     # A --cutoff is taken to tell the forecasts apart, so that sums can go across its horizons.
     leads = [] if settings.cutoff else [*filter(names.is_lead, inputs.data.columns)]
-    editions = [*filter(names.is_edition, inputs.data.columns)]
+    time = one(settings.time, times_among) or next(dated, None)
+    editions = [
+        column
+        for column in inputs.data.columns
+        if names.is_edition(column)
+        or (
+            names.may_be_origin(column)
+            and column not in (time, *dict(pairing.keys))
+            and inputs.data.kind(column) == "date"
+            and time is not None
+        )
+    ]
     # Those with an order come first, as the first says which forecast is the latest.
     editions.sort(key=lambda column: inputs.data.kind(column) == "text")
     dated_editions = [column for column in editions if inputs.data.kind(column) == "date"]
@@ -67,7 +79,7 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
         model=model,
         by=several(settings.by),
         sum_by=several(settings.sum_by) if settings.sum_by else (),
-        time=one(settings.time, times_among) or next(dated, None),
+        time=time,
         cutoff=cutoff,
         weight=one(settings.weight),
         pairing=pairing,
@@ -136,7 +148,7 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
         free = [c for c in _without_part(data, settings) if c not in named_alike]
         forecasts = names.conventional(names.FORECAST, set(data.columns) - set(named_alike))
         if is_backtest and names.fold(actuals[0]) == "y" and not (settings.model and forecasts):
-            models = {*_numbers(data, free), *forecasts}
+            models = {*filter(_may_be_model, _numbers(data, free)), *forecasts}
             forecasts = [column for column in data.columns if column in models]
             not_models = sorted((c for c in free if c and c not in models), key=names.is_incidental)
         else:
@@ -155,6 +167,11 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
             if times > 1:
                 raise UsageError(f"Column {quoted(column)} is named twice by -a and -f.")
     return tuple(actuals), tuple(forecasts), tuple(not_models)
+
+
+def _may_be_model(column: str) -> bool:
+    is_quantile_or_place = re.fullmatch(r".*(_ql[\d.]+|-q-\d+)|level_\d|h", column)
+    return not (is_quantile_or_place or names.is_lead(column) or names.slug(column) == "fold")
 
 
 def free_numbers(view: View, settings: Settings) -> list[str]:

@@ -205,7 +205,7 @@ def labels_of_series(query: Query) -> list[str]:
     if found := names.conventional([names.SERIES], data.columns):
         return [*found, *(column for column in columns.by if data.spelling(column))]
     first_value = min(data.columns.index(c) for c in (*columns.actuals, *columns.forecasts))
-    skipped = (*names.QUANTILE, *names.RUN, "output_type", names.SAMPLE)
+    skipped = (*names.QUANTILE, *names.RUN, "output_type", *names.SAMPLE)
     return [
         column
         for place, column in enumerate(data.columns)

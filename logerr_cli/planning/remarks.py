@@ -37,10 +37,27 @@ def refuse_doubts(query: Query) -> None:
             f"Add --on :month or the like, or name the keys, with --on '{ours}={theirs}' for exact "
             "times.",
         )
+    if query.settings.missing == "zero":
+        _refuse_one_sided_conditions(query, truth)
     for ours, _ in pairing.keys if data.table is truth.table else ():
         if _is_outline(query, data, ours):
             problem = f"{data.name}, column {quoted(ours)} is blank below each label."
             raise DataError(problem, f"Repeat the labels with --fill-down {quoted(ours)}.")
+
+
+def _refuse_one_sided_conditions(query: Query, truth: View) -> None:
+    """The items that such a condition leaves out would come back with a forecast of 0."""
+    columns, data = query.columns, query.inputs.data
+    usual = (*names.MODEL, *names.QUANTILE, *names.OUTPUT_TYPE, *names.RUN, "target")
+    of_forecasts = {columns.model, *columns.apart, *names.conventional(usual, data.columns)}
+    for column in (condition.column for condition in query.conditions):
+        is_label = data.spelling(column) and data.kind(column) == "text"
+        if is_label and column not in of_forecasts and not truth.spelling(column):
+            raise UsageError(
+                f"{truth.name} has no column {quoted(column)}, so --missing zero would take a "
+                "forecast of 0 for all that --where leaves out.",
+                f"Choose by a column that both have, or attach {quoted(column)} with --lookup.",
+            )
 
 
 def _cells(view: View, columns: tuple[str, ...]) -> set[str]:

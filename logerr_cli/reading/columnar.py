@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -12,7 +12,7 @@ import polars as pl
 from logerr_cli.reading.batches import NO_FINDING, each_batch, load_in_parallel
 from logerr_cli.reading.source import Source, Wanted, has_summary_label
 from logerr_cli.spec import names
-from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.errors import DataError, UsageError, quoted
 from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.rows import AT
 from logerr_cli.spec.tables import ColumnKind, RowRange
@@ -28,6 +28,9 @@ def unreadable(name: str) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).strip().split("\n")[0]
+        if "object-store error" in cause:
+            hint = "Check the network and the credentials."
+            raise UsageError(f"{name} cannot be read: {cause}", hint) from None
         hint = "It is damaged, or uses a feature that Polars lacks. Export it again."
         raise DataError(f"{name} cannot be read: {cause}", hint) from None
 
@@ -86,6 +89,14 @@ class Columnar(Source):
     @property
     def is_shared(self) -> bool:
         return self.path is not None and self.copy is None
+
+    def index_columns(self) -> list[str]:
+        if self.open is not scan_parquet or self.path is None:
+            return []
+        with suppress(ValueError, KeyError, TypeError):  # it was not written by pandas
+            stored = json.loads(pl.read_parquet_metadata(self.path)["pandas"])["index_columns"]
+            return [names.INDEX if c == "__index_level_0__" else str(c) for c in stored]
+        return []
 
     def kind(self, position: int) -> ColumnKind:
         stored, name = self._types[position], self.columns[position]

@@ -33,10 +33,12 @@ def choose_header(rows: Sequence[Record], wanted: frozenset[str]) -> tuple[Recor
     best, best_rank, numbers = rows[0], (-1, False), 0
     for row in rows:
         filled = row.filled
-        named = len(wanted.intersection(map(names.slug, filled)))
+        has_numbers = any(map(looks_numeric, filled))
+        # Among numbers, `Y` is a flag or a class, and not the column of actuals.
+        words = (cell for cell in filled if not (has_numbers and cell == "Y"))
+        named = len(wanted.intersection(map(names.slug, words)))
         has_index = not row.cells[0].strip() and len(row.cells) >= usual
         full = len(filled) >= usual - has_index
-        has_numbers = any(map(looks_numeric, filled))
         # A lone wanted word proves little. `Forecast` is a title, `Date,2026-03-02` a remark, and
         # `a,Forecast,12` a row of key figures.
         is_telling = named > 1 or (full and not (has_numbers and best_rank[1]))

@@ -70,6 +70,10 @@ class Source(ABC):
     def kind(self, position: int) -> ColumnKind:
         return kind_of(self.columns[position], given(self.sample(position), self.settings.na))
 
+    def index_columns(self) -> list[str]:
+        """Those of a pandas frame's index, where the file stores them last."""
+        return []
+
     def may_hold_totals(self) -> bool:
         """Whether the rows that the probe has seen suggest totals."""
         return any(map(has_summary_label, map(self.sample, range(min(len(self.columns), 20)))))

@@ -38,6 +38,9 @@ class Stack:
             new = [c for c in own if names.fold(c) not in seen and c not in names.DERIVED]
             self.columns += [self._spell(file, column) for column in new]
             seen.update(map(names.fold, new))
+        # Layouts expect the labels on the left, where pandas shows them.
+        index = set(map(names.fold, files[0].index_columns()))
+        self.columns.sort(key=lambda column: names.fold(column) not in index)
 
     def _spell(self, file: Source, column: str) -> str:
         """Keys and models get the same name in the output, however an export cased the header."""

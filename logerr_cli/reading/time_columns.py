@@ -38,7 +38,7 @@ class TimeColumn:
     @cached_property
     def _counts_steps(self) -> bool:
         whole = [text for text in self._sample if re.fullmatch(r"-?\d+(\.0)?", text.strip())]
-        if 2 * len(whole) <= len(self._sample) or self._are_serial:
+        if 2 * len(whole) <= len(self._sample) or self._are_serial or self._are_milliseconds:
             return False
         spelling, first = self._settings.time_format, whole[0].strip()
         if re.fullmatch(times.COMPACT + r"(\d{6})?", first):
@@ -48,6 +48,11 @@ class TimeColumn:
     @cached_property
     def _are_serial(self) -> bool:
         return not self._settings.time_format and are_serial_dates(self._name, self._sample)
+
+    @cached_property
+    def _are_milliseconds(self) -> bool:
+        """Since 1970, as pandas writes times in JSON."""
+        return bool(self._sample) and all(re.fullmatch(r"1\d{9}000", t) for t in self._sample)
 
     @cached_property
     def has_zones(self) -> bool:
@@ -87,6 +92,8 @@ class TimeColumn:
         return pl.concat(parts)
 
     def _convert(self, file: Source, field: Field, values: pl.Series) -> pl.Series:
+        if not values.dtype.is_temporal() and self._are_milliseconds:
+            values = as_text(values).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
         wall, ahead = self._clock(file).split(values)
         if wall.null_count() > values.null_count() and self._are_serial:
             days = as_text(values).str.replace(",", ".").cast(pl.Float64, strict=False)

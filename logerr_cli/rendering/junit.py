@@ -29,4 +29,4 @@ def to_junit(result: GateResult) -> bytes:
     document.add_testsuite(suite)
     document.update_statistics()
     xml: bytes = document.tostring()
-    return xml
+    return xml.replace(b"##", b"#&#35;")  # the same text, but no command in a CI log

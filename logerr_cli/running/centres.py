@@ -44,7 +44,7 @@ def with_medians(query: Query) -> Query:
 def with_samples(query: Query) -> Query:
     """A sample_id may also number the rows. Then rows that look alike have other actuals."""
     data, columns = query.inputs.data, query.columns
-    ids = names.conventional([names.SAMPLE], data.columns)
+    ids = names.conventional(names.SAMPLE, data.columns)
     parts = {
         *map(names.fold, named_by_options(query.settings)),
         *map(names.fold, dict(columns.pairing.keys)),

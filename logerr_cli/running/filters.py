@@ -1,5 +1,6 @@
 """`--where`."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,6 +22,7 @@ from logerr_cli.spec.query import Condition
 from logerr_cli.spec.tables import FRACTIONAL, FieldKind, View
 
 _CODE = r"^0\d|^\d{16}"  # 01 is not 1, and a long id is not its neighbour
+_DURATION = r"(-?\d{1,18}) ?(day|week|wk|month|hour|year)s?"
 Test = Callable[[pl.DataFrame], pl.Series]  # which rows of a batch pass
 
 
@@ -112,7 +114,13 @@ class _Test:
             return text.fill_null("").is_in(condition.values) | self._compare(self._numbers(labels))
         if self.values[0] is not None:
             return self._compare(text.cast(pl.Float64, strict=False))
-        passed: pl.Series = OPERATORS[condition.operator](text, condition.values[0])
+        value: str | int = condition.values[0]
+        if length := re.fullmatch(_DURATION, condition.values[0]):  # 5 days are less than 30 days
+            text, value = (
+                text.str.extract(rf"^(-?\d{{1,18}}) ?{length[2]}").cast(pl.Int64),
+                int(length[1]),
+            )
+        passed: pl.Series = OPERATORS[condition.operator](text, value)
         return passed
 
     def _numbers(self, labels: pl.Series) -> pl.Series:

@@ -22,9 +22,10 @@ def keep_latest(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
     """Of a series' scored forecasts for one time, the earlier ones are filtered out."""
     outputs = [s.key(names.OUTPUT)] if query.columns.has_outputs else []
     identity = [*query.series, *outputs, EXACT_TIME]
-    recency = pl.when(s.IS_SCORED).then(RECENCY)
-    is_lead = names.is_lead(query.fields[RECENCY].column)
-    latest = (recency.min() if is_lead else recency.max()).over(s.MODEL, *identity)
+    recency = pl.col(RECENCY)
+    if names.is_lead(query.fields[RECENCY].column):
+        recency = -recency.abs()  # some systems count lags as -1, -2
+    latest = recency.filter(s.IS_SCORED).max().over(s.MODEL, *identity)
 
     def keep(batch: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         is_older = batch.select(s.IS_SCORED & recency.ne_missing(latest)).to_series()

@@ -16,12 +16,15 @@ from logerr_cli.running.grains import (
 from logerr_cli.running.matching import gather, partners, without_partner
 from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
 from logerr_cli.running.periods import (
+    are_daily,
+    blank_short_sums,
     exact_times,
     leads_within_periods,
     on_partial_periods,
     to_periods,
 )
 from logerr_cli.running.sides import REST, Forecasts, Truth
+from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.findings import Finding, tally
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import ACTUAL_AT, AT, MODEL
@@ -37,6 +40,7 @@ def join_truth(
     """Each forecast with its actual, and a row for each actual that has no forecast."""
     assert routes.truth
     keys, pairing, schema = routes.truth.keys, query.columns.pairing, forecasts.collect_schema()
+    _require_like_times(routes, schema, truth.collect_schema())
     our_side, their_side = Forecasts(query, routes.data, keys), Truth(query, routes.truth, keys)
     time = list(keys)[pairing.keys.index(pairing.times)] if pairing.times in pairing.keys else None
     if others := [name for name in schema if name.startswith(OTHER)]:
@@ -46,9 +50,11 @@ def join_truth(
     ours, theirs = _partition(our_side, forecasts, their_side, truth)
 
     dates = {key: ours.distinct(key) for key in keys if schema[key] == pl.Datetime}
-    notes, unneeded = list[Finding](), list[str]()
+    notes, unneeded, owes_each_day = list[Finding](), list[str](), False
     if time and pairing.period:
-        require_fitting_period(query, exact_times(ours), exact_times(theirs))
+        our_times = exact_times(ours)
+        require_fitting_period(query, our_times, exact_times(theirs))
+        owes_each_day = query.settings.is_gate and are_daily(our_times, pairing.period)
         unneeded = leads_within_periods(ours)
         for route, side in ((routes.data, ours), (routes.truth, theirs)):
             notes += on_partial_periods(route.view, side, pairing.period, dates[time], unneeded)
@@ -58,9 +64,20 @@ def join_truth(
     if MODEL in schema:
         named = ours.scan().filter(pl.col(FINDING).is_null()).select(pl.col(MODEL).unique().sort())
         models = named.collect().to_series().to_list()
-    is_owed = pl.lit(True) if query.owes_every_date else _within(dates)
-    match = _Match(our_side, their_side, is_owed, models, unneeded)
+    is_owed = pl.lit(True) if query.owes_every_date else _within(dates, query.owes_later_dates)
+    match = _Match(our_side, their_side, is_owed, models, unneeded, owes_each_day)
     return with_findings(combine([ours, theirs], match), notes)
+
+
+def _require_like_times(routes: Routes, ours: pl.Schema, theirs: pl.Schema) -> None:
+    assert routes.truth
+    for name, field in routes.data.fields.items():
+        if field.kind == "time" and ours.get(name) != theirs.get(name, ours.get(name)):
+            raise DataError(
+                f"Column {quoted(field.column)} holds dates in one of {routes.data.view.name} and "
+                f"{routes.truth.view.name}, and step numbers in the other.",
+                "Write them alike, or give their spelling with --time-format.",
+            )
 
 
 def _partition(
@@ -69,7 +86,9 @@ def _partition(
     query, schema = our_side.query, forecasts.collect_schema()
     our_rows, their_rows = our_side.route.view.rows, their_side.route.view.rows
     # Sales lines shrink to about as many sums as a plan has rows, and then need no files.
+    # A gate must see each day that has sales.
     can_shrink = query.sums_truth and VERSION not in their_side.route.fields
+    can_shrink &= not (query.settings.is_gate and query.columns.pairing.period)
     if can_shrink and count_for(our_rows) <= 5 and count_for(their_rows) > 1:
         sums = their_side.added_up(truth)
         truth, their_rows = sums.lazy(), sums.height
@@ -85,11 +104,12 @@ def _partition(
     return Partitions.of(forecasts, number, count), Partitions.of(truth, number, count)
 
 
-def _within(dates: Mapping[str, pl.Series]) -> pl.Expr:
+def _within(dates: Mapping[str, pl.Series], is_open_ended: bool) -> pl.Expr:
     """Whether each of these keys lies between its first and its last date."""
     is_within = pl.lit(True)
     for key, own in dates.items():
-        is_within &= pl.col(key).is_between(pl.lit(own.min()), pl.lit(own.max())).fill_null(True)
+        is_early_enough = pl.lit(is_open_ended) | (pl.col(key) <= pl.lit(own.max()))
+        is_within &= ((pl.col(key) >= pl.lit(own.min())) & is_early_enough).fill_null(True)
     return is_within
 
 
@@ -100,10 +120,14 @@ class _Match:
     is_owed: pl.Expr  # whether a truth row should have a forecast
     models: list[str | None] | None  # those of a model column
     unneeded: list[str]  # columns of the forecasts
+    owes_each_day: bool  # of a period, that has an actual
 
     def __call__(self, sides: list[pl.DataFrame], findings: list[Finding]) -> pl.DataFrame:
         query, named, keys = self.truth.query, self.truth.keys, list(self.truth.keys)
-        ours = self.forecasts.one_per_key(without(sides[0], self.unneeded), findings)
+        ours = without(sides[0], self.unneeded)
+        if self.owes_each_day and query.settings.missing != "zero":
+            ours = blank_short_sums(ours, sides[1], keys)
+        ours = self.forecasts.one_per_key(ours, findings)
         theirs = self.truth.one_per_key(sides[1], findings)
         rows = partners(ours[keys], theirs[keys])
         findings.append(Finding(MATCHED, rows.count()))

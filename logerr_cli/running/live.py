@@ -8,7 +8,6 @@ import polars as pl
 from logerr_cli.running import accounts
 from logerr_cli.running.live_totals import LiveTotals
 from logerr_cli.running.rows import Rows, RunningTotal
-from logerr_cli.running.total_rows import lines_at
 from logerr_cli.running.windows import presented, steps_summary
 from logerr_cli.scoring.groups import Groups
 from logerr_cli.scoring.summaries import SumsPer, with_text_keys
@@ -86,7 +85,7 @@ class Follower:
             *(n.message for n in notes),
         ]
         if self._totals and self._totals.places:
-            said.append(f"Left out as totals: {lines_at(self._query.inputs, self._totals.places)}.")
+            said.append(f"Left out as totals: {self._query.inputs.lines_at(self._totals.places)}.")
         return said
 
     def _advance(self, arrived: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from logerr_cli.running.total_rows import LABEL, PATTERN, Search, lines_at
+from logerr_cli.running.total_rows import LABEL, PATTERN, Search
 from logerr_cli.scoring.kernel import Floats
 from logerr_cli.scoring.subtotals import NONE, SEVERAL_ROWS, amounts_of, weigh
 from logerr_cli.spec.errors import DataError
@@ -40,7 +40,7 @@ class LiveTotals:
         evidence = weigh(np.array([stated, stated]), found, pattern, is_unlabelled).max()
         if "=" in pattern and evidence == NONE:
             raise DataError(
-                f"{lines_at(self._inputs, [at])} is labelled as a total, but not of the rows above "
+                f"{self._inputs.lines_at([at])} is labelled as a total, but not of the rows above "
                 "it, and a stream cannot wait for the rest.",
                 "Add --keep-totals, and if it is one, leave it out with --where.",
             )

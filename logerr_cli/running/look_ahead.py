@@ -26,6 +26,8 @@ from logerr_cli.spec.query import Query
 from logerr_cli.spec.spans import Span, cadence
 from logerr_cli.spec.tables import Field, Fields, View
 
+_ARRAY = r"^(?:\[[-+\d.e ]+\]$|(?:tensor|array|np\.float\d+)\()"  # a number, as Python printed it
+
 
 def look_ahead(query: Query) -> Query:
     """A large file in the usual form raises no such question, and no row is read."""
@@ -71,15 +73,19 @@ def _columns(view: View, fields: Fields) -> Iterator[pl.DataFrame]:
 def _refuse_broken_models(query: Query) -> None:
     """A model that failed on the first series, or on all, must not pass for a column of labels."""
     data = query.inputs.data
+    for column in query.columns.not_models if query.settings.is_gate else ():
+        if data.kind(column) == "nested" and not names.is_incidental(column):
+            problem = f"{data.name}: column {quoted(column)} holds lists, and may be a model."
+            raise DataError(problem, "Give it one number a row, or name the models with -f.")
     fields = {
         str(number): Field(column, "label", optional=True)
         for number, column in enumerate(query.columns.not_models)
-        if data.kind(column) == "text" and not names.is_incidental(column)
+        if data.kind(column) == "text" and data.sample(column) and not names.is_incidental(column)
     }
     for batch in _columns(data, fields) if fields else ():
         for name, field in fields.items():
             text = as_text(batch[name].unique(maintain_order=True))
-            for found in text.filter(text.str.contains(f"{names.NUMBER}|{FAILURE}")):
+            for found in text.filter(text.str.contains(f"{names.NUMBER}|{_ARRAY}|{FAILURE}")):
                 raise DataError(
                     f"{data.name}: column {quoted(field.column)} has text, but {quoted(found)} "
                     "suggests a model.",

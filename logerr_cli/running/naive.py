@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from logerr_cli.reading.batches import FINDING, each_batch
+from logerr_cli.reading.batches import FINDING, each_batch, with_findings
 from logerr_cli.running.derived import require_alike
 from logerr_cli.running.matching import are_distinct, gather, partners, repeats
 from logerr_cli.running.pairing import with_reference
@@ -16,9 +16,9 @@ from logerr_cli.running.plan import build, finishing_steps, reading_steps
 from logerr_cli.running.policies import handle_missing
 from logerr_cli.scoring.groups import Groups, Indices
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.findings import FAULT, Finding, reject
+from logerr_cli.spec.findings import FAULT, Finding, reject, remark
 from logerr_cli.spec.query import Query
-from logerr_cli.spec.spans import HOUR, Span, cadence, require_dates
+from logerr_cli.spec.spans import DAY, HOUR, Span, cadence, require_dates
 
 _HINT = "Name the columns that identify a series with --id COL."
 
@@ -40,7 +40,25 @@ class Naive:
         known = past.distinct(s.TIME)
         if self.lag.unit != "steps":
             require_dates(known, "--naive with a span of time")
-        return combine([scored, past], partial(self._attach, cadence(known)))
+        step, naive, notes = cadence(known), self, list[Finding]()
+        if self.lag.unit == "steps" and known.dtype == pl.Datetime:
+            skips_weekdays = step.size == DAY and known.dt.weekday().n_unique() < 7
+            in_time = Span(step.size * self.lag.size, step.unit)
+            if self._gaps_are_zero and not skips_weekdays:
+                naive = replace(self, lag=in_time)
+            elif self.lag.size > 1 and _varies(known, self.lag, step):
+                message = (
+                    f"The times have gaps, so {self.lag.size} steps back is not always as long ago."
+                )
+                notes.append(
+                    remark("uneven_lag", f"{message} For a season, give a span such as 7d.")
+                )
+        return with_findings(combine([scored, past], partial(naive._attach, step)), notes)
+
+    @property
+    def _gaps_are_zero(self) -> bool:
+        """A truth file leaves out the times at which nothing sold."""
+        return self.query.settings.missing == "zero" and self.query.inputs.truth is not None
 
     def _actuals(self) -> pl.LazyFrame:
         """An actual is history whatever its forecast is, so every row is given a harmless one."""
@@ -116,6 +134,7 @@ class Naive:
             rank = np.searchsorted(instants, moments.to_physical().fill_null(0).to_numpy(), side)
             return np.searchsorted(places, own + rank)
 
+        first, is_gap = np.searchsorted(places, own), np.zeros(frame.height, bool)
         if lag.unit == "steps":
             now = before(times, "left")
             rows = (
@@ -127,9 +146,18 @@ class Naive:
             lags += (wanted > cutoffs).fill_null(False).cast(pl.Int64)
             wanted = _step_at(lag.back(times, step, lags), known[s.TIME], step)
             rows = before(wanted, "left")
-            rows[rows == before(wanted, "right")] = -1  # no step at that time
-        rows[rows < np.searchsorted(places, own)] = -1  # before the series began
-        return known[s.ACTUAL][pl.Series(rows).cast(pl.UInt32, strict=False)]
+            has_no_step = rows == before(wanted, "right")
+            is_gap = has_no_step & (rows > first)
+            rows[has_no_step] = -1
+        rows[rows < first] = -1  # before the series began
+        earlier = known[s.ACTUAL][pl.Series(rows).cast(pl.UInt32, strict=False)]
+        return earlier.set(pl.Series(is_gap), 0) if self._gaps_are_zero else earlier
+
+
+def _varies(times: pl.Series, lag: Span, step: Span) -> bool:
+    """Whether so many steps back is sometimes longer ago than at other times."""
+    times = times.drop_nulls().sort()
+    return step.between(times.head(-lag.size), times.slice(lag.size)).n_unique() > 1
 
 
 def _step_at(times: pl.Series, known: pl.Series, step: Span) -> pl.Series:

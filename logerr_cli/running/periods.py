@@ -7,12 +7,13 @@ import polars as pl
 from logerr_cli.planning.routes import APART, LEAD
 from logerr_cli.reading.batches import FINDING
 from logerr_cli.running.grains import GRAINS, is_finer
+from logerr_cli.running.matching import partners
 from logerr_cli.running.partitions import Partitions
 from logerr_cli.running.sides import FIRST, LAST
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import listed
 from logerr_cli.spec.findings import Finding, remark
-from logerr_cli.spec.rows import MODEL
+from logerr_cli.spec.rows import ACTUAL, FORECAST, MODEL
 from logerr_cli.spec.spans import cadence
 from logerr_cli.spec.tables import View
 
@@ -25,6 +26,28 @@ def to_periods(rows: pl.LazyFrame, time: str, period: str) -> pl.LazyFrame:
 def exact_times(side: Partitions) -> pl.Series:
     """The distinct times of a side's rows; of those added up already, each sum's first and last."""
     return pl.concat(side.distinct(name) for name in (FIRST, LAST) if name in side.schema).unique()
+
+
+def are_daily(times: pl.Series, period: str) -> bool:
+    """Whether these distinct times are days within longer periods, and not weeks or months."""
+    days = times.drop_nulls().dt.truncate("1d").unique()
+    has_several = days.dt.truncate(names.PERIOD_LENGTHS[period]).is_duplicated().any()
+    return has_several and is_finer(cadence(days), GRAINS[":week"])
+
+
+def blank_short_sums(forecasts: pl.DataFrame, truth: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """A period's forecasts are missing if they have no row for a day on which something sold."""
+    day = pl.col(FIRST).dt.truncate("1d")
+    identity = [*keys, *(n for n in forecasts.columns if n.startswith(APART) or n == MODEL)]
+    has_sold = pl.any_horizontal(pl.col(f"^{ACTUAL}:.*$").fill_nan(None) != 0)
+    sold = truth.filter(has_sold).select(*keys, day).unique()
+    owed = forecasts[identity].unique().join(sold, keys, nulls_equal=True)
+    given = forecasts.select(*identity, day)
+    short = owed.join(given, [*identity, FIRST], "anti", nulls_equal=True)[identity].unique()
+    if short.is_empty():
+        return forecasts
+    is_whole = partners(forecasts[identity], short).is_null()
+    return forecasts.with_columns(pl.when(is_whole).then(pl.col(f"^{FORECAST}:.*$")))
 
 
 def leads_within_periods(forecasts: Partitions) -> list[str]:

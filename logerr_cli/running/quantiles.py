@@ -85,7 +85,7 @@ def describe(medians: Medians) -> str:
     others = [
         f"{model or 'the model'} on {'the median of ' * (kind == SAMPLE)}its {kind} rows"
         for model, kind in medians.chosen.items()
-        if kind != "0.5"
+        if kind != "0.5" and not (model and names.is_unnamed(model))
     ]
     text = f"'{medians.fields[LEVEL].column}' holds several levels; the 0.5 level was scored"
     return f"{text}{f', but {listed(others)}' if others else ''}. {medians.gaps}".strip()

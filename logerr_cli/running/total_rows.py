@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from logerr_cli.reading.batches import detach
+from logerr_cli.running.outlines import refuse_unmarked_subtotals
 from logerr_cli.scoring.kernel import Floats
-from logerr_cli.scoring.subtotals import Candidates, Grouping, amounts_of, find_totals, heading_rows
+from logerr_cli.scoring.subtotals import Candidates, Grouping, amounts_of, find_totals
 from logerr_cli.spec import names
 from logerr_cli.spec.cells import (
     LONG_PERIODS,
@@ -22,11 +23,11 @@ from logerr_cli.spec.cells import (
     period_length,
     summary_kind,
 )
-from logerr_cli.spec.errors import DataError, counted, listed
+from logerr_cli.spec.errors import counted
 from logerr_cli.spec.labels import as_text, per_distinct
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import AT, LINE_BITS
-from logerr_cli.spec.tables import Field, Inputs, Table, View
+from logerr_cli.spec.tables import Field, Table, View
 
 ALWAYS_SEARCHED = 1_100_000  # rows: all that a worksheet can hold
 _MOST_LABELS, _MOST_VALUES, _MOST_GROUPINGS = 20, 12, 20
@@ -43,6 +44,7 @@ class Search:
     filled: list[str]  # those that most rows have, so that a blank means something
     values: dict[str, Field]
     sum_labels: dict[str, str]  # of each label, the pattern of what a total may be called
+    fills_down: bool = False
 
     @staticmethod
     def of(query: Query, view: View) -> "Search | None":
@@ -78,7 +80,9 @@ class Search:
         return Search(view, labels, words, filled, fields, sum_labels) if labels else None
 
     def batches(self, with_values: bool = True) -> Iterator[pl.DataFrame]:
-        rows = self.view.table.scan(self.labels | (self.values if with_values else {}), fill=False)
+        rows = self.view.table.scan(
+            self.labels | (self.values if with_values else {}), fill=self.fills_down
+        )
         return (detach(batch)[0] for batch in rows.collect_batches())
 
     def is_marked(self, batch: pl.DataFrame) -> bool:
@@ -166,35 +170,20 @@ def without_totals(query: Query) -> Query:
             view.table.watch_for_totals(True)
             continue
         else:
-            _refuse_compact_pivot(search)
+            refuse_unmarked_subtotals(
+                view, {n: search.labels[n] for n in search.words}, search.values
+            )
             totals, doubtful = _search(search)
+            if query.settings.fill_down:  # a block of totals has its label in its first row only
+                more = _search(replace(search, fills_down=True))[0] or []
+                totals = sorted({*(totals or []), *more}) or None
+                doubtful = [place for place in doubtful if place not in more]
             query = _noting(query, totals or [], doubtful)
         changed = replace(view, totals=totals)
         now = query.inputs
         inputs_now = replace(now, data=changed) if role == "data" else replace(now, truth=changed)
         query = replace(query, inputs=inputs_now)
     return query
-
-
-def _refuse_compact_pivot(search: Search) -> None:
-    """Its subtotals stand above their items, in the one column of labels, and say nothing."""
-    table = search.view.table
-    if len(search.words) != 1 or table.kind(search.labels[search.words[0]].column) != "text":
-        return
-    labels = table.sample(search.labels[search.words[0]].column)
-    if len(set(labels)) < 0.2 * len(labels):  # as in a long table of few items
-        return
-    rows = detach(table.scan(search.labels | search.values, fill=False).head(5000).collect())[0]
-    is_named = as_text(rows[search.words[0]]).str.contains(SUMMARY_LABEL).fill_null(True)
-    rows = rows.filter(~is_named)
-    if heads := heading_rows(np.nan_to_num(rows.select(list(search.values)).to_numpy())):
-        places = lines_at(Inputs(search.view), rows[AT][heads].to_list(), most=4)
-        raise DataError(
-            f"These rows hold the sums of those below them, as in a pivot table's compact form: "
-            f"{places}.",
-            "Show the pivot table in tabular form or without subtotals. Or score every row with "
-            "--keep-totals.",
-        )
 
 
 def _search(search: Search) -> tuple[list[int] | None, list[int]]:
@@ -264,18 +253,10 @@ def _hashes(rows: pl.DataFrame, columns: tuple[str, ...]) -> pl.Series:
 def _noting(query: Query, totals: list[int], doubtful: list[int]) -> Query:
     if totals:
         message = (
-            f"Left out {counted(len(totals), 'row')} of totals: {lines_at(query.inputs, totals)}."
+            f"Left out {counted(len(totals), 'row')} of totals: {query.inputs.lines_at(totals)}."
         )
         query = query.noting("total_row", f"{message} --keep-totals scores them.")
     if doubtful:
         message = "Scored like any other row, as the label says total but the sums do not"
-        query = query.noting("not_a_total", f"{message}: {lines_at(query.inputs, doubtful)}.")
+        query = query.noting("not_a_total", f"{message}: {query.inputs.lines_at(doubtful)}.")
     return query
-
-
-def lines_at(inputs: Inputs, places: list[int], most: int = 12) -> str:
-    lines: dict[str, list[int]] = {}
-    for file, line in map(inputs.locate, places[:most]):
-        lines.setdefault(f"{file.name}, {file.unit}", []).append(line)
-    more = f" and {len(places) - most:,} more" if len(places) > most else ""
-    return "; ".join(f"{where} {listed(own)}" for where, own in lines.items()) + more

@@ -128,7 +128,7 @@ def _by_series(steps: Partitions, series: pl.DataFrame) -> Partitions:
         table = steps.load(piece)
         keys = table[labels.columns]
         groups = Groups.of(keys, table.height)
-        distinct = pl.DataFrame(map(as_text, keys[groups.examples()])) if table.height else labels
+        distinct = _spelled(keys[groups.examples()]) if table.height else labels
         own = np.zeros(table.height, np.intp) if groups.numbers is None else groups.numbers
         numbers = partners(distinct, labels).gather(own).alias(SERIES)
         table = without(table, labels.columns).hstack([numbers, partition_of.gather(numbers)])
@@ -138,3 +138,8 @@ def _by_series(steps: Partitions, series: pl.DataFrame) -> Partitions:
     loads = [partial(numbered, piece) for piece in steps.pieces]
     rows = load_in_parallel(lambda: loads, numbered(-1).schema)
     return Partitions.of(rows, pl.col(_PARTITION), count)
+
+
+def _spelled(keys: pl.DataFrame) -> pl.DataFrame:
+    """Labels are normalised, but a model keeps the name that its column has."""
+    return pl.DataFrame(k.cast(pl.String) if k.name == s.MODEL else as_text(k) for k in keys)

@@ -109,7 +109,13 @@ def _hold_groups(
             now[name].implode()
         )
         old = old.with_columns(old[name].zip_with(is_present.fill_null(True), as_key(old[name])))
-    appeared = now.join(old, keys, "anti", nulls_equal=True).sort(keys)
+    scored_then = old.drop_nulls("baseline")
+    scored_now = now.drop_nulls(gate.metric)
+    appeared = pl.concat(
+        groups.join(known, keys, "anti", nulls_equal=True)[keys]
+        for groups, known in ((now, old), (scored_now, scored_then))
+    )
+    appeared = appeared.unique().sort(keys)
     vanished = old.join(now, keys, "anti", nulls_equal=True).sort(keys)
     for code, verb, groups in (
         ("new_groups", "appeared", appeared),
@@ -123,7 +129,6 @@ def _hold_groups(
     if gate.group_tolerance is None:
         return
     rule = "each " + gate.group_tolerance.rule_against("baseline", gate.metric)
-    scored_then = old.drop_nulls("baseline")
     large = evidence.groups_of_at_least(gate.min_rows).select(*keys, "n", value=gate.metric)
     shared = large.join(scored_then, keys, nulls_equal=True, maintain_order="left")
     if shared.is_empty():

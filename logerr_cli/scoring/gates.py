@@ -121,9 +121,12 @@ def hold_within(
 
 
 def hold_to_reference(
-    evidence: Evidence, reference: ModelScore, gate: Gate, may_be_worse: bool
+    evidence: Evidence, owed: int, gate: Gate, may_be_worse: bool
 ) -> Iterator[pl.DataFrame]:
-    """The verdicts of `compare` on one model, whose figures are those of the shared rows."""
+    """The verdicts of `compare` on one model, whose figures are those of the shared rows.
+
+    `owed` counts the rows that the reference covers.
+    """
     model, versus = evidence.model, evidence.model.versus
     assert versus
     if not may_be_worse:
@@ -131,27 +134,26 @@ def hold_to_reference(
         row = {"n": model.overall["n"], "value": model.overall[gate.metric]}
         rows = pl.DataFrame([row | {"baseline": versus.reference_value}])
         rule = tolerance.rule_against("reference", gate.metric)
-        yield hold_within(evidence, rows, tolerance, rule, reference.model, gate.metric)
+        yield hold_within(evidence, rows, tolerance, rule, versus.reference, gate.metric)
     if not may_be_worse and gate.tolerance is None:
         is_worse = versus.verdict == "worse"
         yield evidence.verdict(
             "not significantly worse",
             gate.metric,
             not is_worse,
-            reference.model,
+            versus.reference,
             value=model.overall[gate.metric],
             baseline=versus.reference_value,
             reason=f"the difference is more than noise (p = {versus.p_value:.2g})"
             if is_worse
             else None,
         )
-    # A model owes the rows that the reference covers.
-    coverage = model.rows.scored / reference.rows.scored
+    coverage = model.rows.scored / owed
     covering = replace(model, overall=model.overall | {"coverage": coverage})
     for required in gate.rules:
         verdict = hold_to_rule(replace(evidence, model=covering), required)
         is_coverage = required.figure == "coverage"
-        yield verdict.with_columns(against=pl.lit(reference.model)) if is_coverage else verdict
+        yield verdict.with_columns(against=pl.lit(versus.reference)) if is_coverage else verdict
 
 
 def failures_first(verdicts: Sequence[pl.DataFrame]) -> pl.DataFrame:

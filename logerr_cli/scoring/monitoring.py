@@ -48,9 +48,12 @@ def hold_to_usual_size(evidence: Evidence, rows: float, usual_rows: float) -> pl
 
 
 def hold_to_age(
-    evidence: Evidence, times: pl.Series, span: Span, text: str, zone: str | None
+    evidence: Evidence, times: pl.Series, span: Span, text: str, zone: str | None, ends_window: bool
 ) -> pl.DataFrame:
-    """`times` are those scored, in `zone` or else UTC. The verdict's numbers are days."""
+    """`times` are those scored, in `zone` or else UTC. The verdict's numbers are days.
+
+    With `ends_window`, the other rules were judged at the newest of them.
+    """
     require_dates(times, "--max-age")
     now = pl.Series([datetime.now(ZoneInfo(zone) if zone else UTC).replace(tzinfo=None)])
     limit = (now - span.back(now, Span(1, "us"))).dt.total_microseconds().item() / DAY
@@ -59,6 +62,10 @@ def hold_to_age(
     believable = ages >= -limit
     if not believable.any():
         reason = "no row up to now was scored"
+        return evidence.verdict(f"age <= {text}", "age", False, limit=limit, reason=reason)
+    if ends_window and not believable.all():
+        end = str(times.max()).removesuffix(" 00:00:00")
+        reason = f"the window ends at {end}, which is in the future; check its dates"
         return evidence.verdict(f"age <= {text}", "age", False, limit=limit, reason=reason)
     newest = times.filter(believable).max()
     age = ages.filter(believable).min()

@@ -33,6 +33,10 @@ def on_figures(models: Sequence[ModelScore], settings: Settings) -> Iterator[Not
                 "is no better than forecasting zero. Score weekly or regional totals with --sum-by."
             )
         yield Note("mostly_near_zero", f"{fact} {advice}")
+    for model in models:
+        if model.overall["n"] >= 20 and model.overall["wape"] == 0:
+            message = f"{model.model} equals the actual in every row."
+            yield Note("exact_match", f"{message} Check that the actuals did not leak into it.")
     shares = {m.model: m.overall["zero_forecast_error_share"] or 0 for m in models}
     if heavy := {model: share for model, share in shares.items() if share > 0.25}:
         part = listed(

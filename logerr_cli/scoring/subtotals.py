@@ -13,7 +13,6 @@ from logerr_cli.spec import limits
 
 Texts = NDArray[Any]
 _MOST_TRIALS = 30
-_MOST_LEVELS = 5  # of a pivot table
 
 
 def amounts_of(values: Floats) -> Floats:
@@ -169,22 +168,3 @@ def _accepted(evidence: Indices, amounts: Floats, labels: Indices, pattern: str)
     return is_likely & (
         is_supported or ("=" in pattern and "mean" not in pattern and "other" not in pattern)
     )
-
-
-def heading_rows(values: Floats) -> list[int]:
-    """Unmarked rows that hold the sum of the next few, if the whole table is made that way."""
-    running, heads, row, passed_over = values.cumsum(0), list[int](), 0, 0
-    while row < len(values) and passed_over < _MOST_LEVELS:
-        sums = running[row + 1 :] - running[row]
-        rounding = np.minimum(np.arange(2, len(sums) + 2)[:, None] / 2, 0.005 * abs(values[row]))
-        matches = np.flatnonzero((abs(sums - values[row]) <= rounding).all(1))
-        if not len(matches):  # it may head other headings
-            row, passed_over = row + 1, passed_over + 1
-            continue
-        members = values[row + 1 : row + 2 + matches[0]]
-        # Small counts add up by chance.
-        if members.any(1).sum() > 1 and abs(values[row]).max() >= 20:
-            heads.append(row)
-        row, passed_over = row + 1 + len(members), 0
-    is_whole = passed_over < _MOST_LEVELS or len(heads) > 5
-    return heads if len(heads) > 1 and is_whole else []

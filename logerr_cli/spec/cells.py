@@ -28,6 +28,9 @@ _WITH_MONTH = (
     rf"|\d\d?[-. ]*{_WORD}[-. ]*\d\d|{_WORD}[-/.' ]+\d\d"
 )
 _NUMBERED_PERIOD = r"(?:w|wk|week|cw|kw|m|month|p|period|q|fy) ?\d{1,4}(?:[-/ .]\d{2,4})?"
+# Such as the 13th period, a week by its number, or `W05a 2026`, the part of one in January.
+_OF_A_YEAR = rf"(?:[a-z]{{1,4}} ?)?\d\d?[a-z]?[-/. ]{_YEAR}|{_YEAR}[-/. ]?[a-z]{{0,4}}\d\d?[a-z]?"
+FOOTNOTE_MARK = r"(?i)\*+$| ?\([a-z]{1,4}\)$"  # as in `Jun 2026 (A)`
 _ENGLISH = "january february march april may june july august september october november december"
 _LOCALES = "de de_AT fr es it pt nl pl sv da nb fi cs sk hu ro tr ru uk el"
 
@@ -98,9 +101,11 @@ def looks_dated(text: str, any_language: bool = False) -> bool:
 
 def looks_like_period(header: str) -> bool:
     """Whether a column's name says when, as `Nov 2026`, `March`, `W05` and `202611` do."""
-    text = header.strip().lower()
+    text = re.sub(FOOTNOTE_MARK, "", header.strip().lower())
     return bool(
-        re.fullmatch(rf"{_NUMBERED_PERIOD}|{_YEAR}(?:\.?\d\d){{0,2}}|{SERIAL_DATE}", text)
+        re.fullmatch(
+            rf"{_NUMBERED_PERIOD}|{_OF_A_YEAR}|{_YEAR}(?:\.?\d\d){{0,2}}|{SERIAL_DATE}", text
+        )
         or looks_dated(text, any_language=True)
         or month_number(text.removesuffix("."))
     )

@@ -42,6 +42,12 @@ def read_config(path: str, command: str) -> dict[str, Any]:
     return {name: value for name, value in top.items() if name in shared} | own.get(command, {})
 
 
+def meant_for_check(path: str, command: str) -> list[str]:
+    """The rules at the top of the file that the command has too, but does not take from there."""
+    declared = COMMANDS[command][0].declared()
+    return [key for key in _table(path) or () if key in declared and not declared[key].shared]
+
+
 def _options(path: str, table: dict[str, Any], known: Mapping[str, Option]) -> dict[str, Any]:
     options = {}
     for key, given in table.items():

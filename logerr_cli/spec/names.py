@@ -13,7 +13,7 @@ SNAPSHOT = ("snapshot", "snapshot_date")  # a cutoff, if it holds dates
 LEAD = ("lag", "horizon")  # how far ahead a row was forecast
 MODEL = ("model", "model_id", "model_name", ".model")
 RUN = ("fold", "split", "window", "run", "run_id", "version", "step")  # of a backtest
-SAMPLE = "sample_id"
+SAMPLE = ("sample_id", "sample", "draw", ".rep")
 VERSION = ("as_of", "as_of_date", "asof", "vintage")  # of an actual
 # The one number column of a table whose rows or sheets say what they measure.
 VALUE = ("value", "qty", "quantity", "units", "volume", "amount", "menge", "wert")
@@ -88,11 +88,19 @@ def is_lead(column: str) -> bool:
 
 def is_edition(column: str) -> bool:
     """Whether it tells several forecasts of one thing apart, by when or what for they were made."""
-    kinds = "snapshot|as ?of|vintage|cycle|version|scenario|revision|run|fold|origin|cut ?off"
+    kinds = "snapshot|as ?of|vintage|cycle|\\w*version|scenario|revision|submission"
+    kinds += "|run|fold|origin|cut ?off"
     made = "(forecast|fcst|plan) (created|creation|issued?)"
     words = _words(column)
     is_place = words == "origin"
+    if column == ".id":  # of fable's folds
+        return True
     return not is_place and bool(re.fullmatch(rf"({_OF_A_PLAN}({kinds})|{made}){_UNIT}", words))
+
+
+def may_be_origin(column: str) -> bool:
+    """Whether a second column of dates is likely to say when a row was forecast."""
+    return bool(re.search(r"forecast|fcst|train|origin|submi", _words(column)))
 
 
 def is_about_weeks(column: str) -> bool:

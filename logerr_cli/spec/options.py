@@ -68,6 +68,8 @@ def checked(label: str, declared: Option, value: Any) -> Any:
     if declared.kind in ("number", "count") and isinstance(value, str):
         with suppress(ValueError):
             value = int(value) if value.isdigit() else float(value)
+    if _is_number(value) and hasattr(value, "item"):  # NumPy's float32 cannot hold the limits
+        value = float(str(value)) if isinstance(value.item(), float) else value.item()
     wanted = "text"
     match declared.kind, value:
         case "flag", bool():

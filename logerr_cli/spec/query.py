@@ -129,6 +129,7 @@ class Query:
     series: Mapping[str, str] = field(default_factory=dict)  # tell a series, for --naive
     unique_ids: Fields = field(default_factory=dict)  # what no two rows of a model may share
     owes_every_date: bool = False  # truth rows count, also outside the dates forecast
+    owes_later_dates: bool = False  # those after the last date forecast do
     owed_by_each_model: bool = True  # a truth row counts against a model that alone lacks it
 
     # What only a look ahead can tell.

@@ -107,6 +107,10 @@ class Settings(Options):
                 raise UsageError(f"There is no time zone {quoted(self.time_zone)}.", hint)
 
     @property
+    def is_gate(self) -> bool:
+        return False
+
+    @property
     def near_zero_threshold(self) -> float:
         return self.offset if self.near_zero is None else self.near_zero
 
@@ -210,6 +214,10 @@ class CheckSettings(Settings, _Id, _Window, _MinRows):
     group_tolerance: str | float | None = option(
         "text", "T", "Also hold each group to its baseline, within this.")
     new_data: bool = option("flag", "", "Accept a baseline that was made on other actuals.")
+
+    @property
+    def is_gate(self) -> bool:
+        return True
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -256,6 +256,13 @@ class Inputs:
         files = (file for view in self.views for file in view.table.files)
         return next(file for file in files if file.number == number), line
 
+    def lines_at(self, places: Sequence[int], most: int = 12) -> str:
+        lines: dict[str, list[int]] = {}
+        for file, line in map(self.locate, places[:most]):
+            lines.setdefault(f"{file.name}, {file.unit}", []).append(line)
+        more = f" and {len(places) - most:,} more" if len(places) > most else ""
+        return "; ".join(f"{where} {listed(own)}" for where, own in lines.items()) + more
+
 
 def _unknown(name: str, table: str, known: Iterable[str]) -> UsageError:
     hint = suggest(name, filter(None, known), "columns")

@@ -333,3 +333,10 @@ main()
     arguments = ["check", "demand.csv", "--max-rmsle", "9"]
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True)
     assert (done.returncode, done.stderr) == (130, b"")
+
+
+@pytest.mark.parametrize(("command", "own"), [("changes", "--end"), ("check", "--baseline")])
+def test_help_shows_a_commands_own_options_first(logerr, command, own):
+    text = logerr(f"{command} --help").out
+    places = [text.index(part) for part in ("\nOptions:", f"  {own} ", "\nColumns:", "\nReading:")]
+    assert places == sorted(places)

@@ -5,6 +5,7 @@ import io
 import re
 from datetime import date
 from pathlib import Path
+from xml.etree import ElementTree
 
 import openpyxl
 import polars as pl
@@ -90,3 +91,12 @@ def test_bars_in_plain_marks_spell_no_command():
     ours = "::error title=logerr check::"
     text = streams.encoded(f"░░error░░a\nb ██[error]\n{ours}██[error]\n", pipe).decode()
     assert obeyed(text) == [ours + r"##\[error]"]
+
+
+def test_junit_on_standard_output_holds_no_command(logerr):
+    rows = "k,actual,forecast\n##[error]x,1,9\n"
+    out = logerr(
+        "check a.csv -b k --require-each 'rmsle<0.1' --junit - -o t.txt --format table", a=rows
+    ).out
+    assert "##[" not in out
+    assert "##[error]x" in ElementTree.fromstring(out).find(".//failure").text

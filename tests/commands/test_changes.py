@@ -112,3 +112,19 @@ def test_months_across_the_sheet_are_windows(logerr):
     model = logerr("changes a.csv -w 1 -b Item --format json", a=sheet).model
     assert_figures(model["before"], [(10, 12)])
     assert_figures(model["after"], [(20, 15)])
+
+
+def test_many_models_are_one_list_with_the_largest_rise_first(logerr):
+    rows = "time,actual,steady,better,worse\n1,10,11,30,10\n2,10,11,10,50\n"
+    out = logerr("changes a.csv -w 1 -f steady -f better -f worse", a=rows).out
+    listed = [line.split()[0] for line in out.partition("Every model")[2].splitlines() if line]
+    assert [name for name in listed if name in rows] == ["worse", "steady", "better"]
+
+
+def test_each_model_has_its_own_worst_window(logerr):
+    command = "changes demand.csv -w 7 -b item --end worst --format json"
+    both = logerr(f"{command} -f forecast -f candidate").json["models"]
+    alone = [logerr(f"{command} -f {name}").model for name in ("forecast", "candidate")]
+    assert both[0]["after"]["end"] != both[1]["after"]["end"]
+    for one, other in zip(both, alone, strict=True):
+        assert one["after"] == pytest.approx(other["after"])

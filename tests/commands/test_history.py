@@ -93,3 +93,9 @@ def test_the_terminal_draws_the_worst_groups_by_the_metric(logerr):
     by_wape = logerr("history a.csv -b item --top 1 --metric wape").out
     assert "filter" in by_rmsle and "pump" not in by_rmsle
     assert "pump" in by_wape and "filter" not in by_wape
+
+
+def test_a_model_keeps_a_name_that_unicode_would_normalise(logerr):
+    rows = "time,actual,m²,other\n1,10,12,99\n"
+    outcome = logerr("history a.csv -f m² -f other --format json", a=rows)
+    assert (outcome.model["model"], steps_of(outcome)) == ("m²", [(1, 10, 12)])

@@ -264,3 +264,27 @@ def test_a_dry_run_shows_the_layout(logerr):
     )
     out = " ".join(logerr("score a.csv --dry-run", a=text).out.split())
     assert all(words in out for words in ("where KF is Forecast", "each step: Nov 2026", "line 6"))
+
+
+def test_a_flag_called_y_is_not_the_actuals(logerr):
+    sheet = "Item,Active,Key Figure,Nov 2026,Dec 2026\na,Y,Actual,10,20\na,Y,Forecast,12,15\n"
+    overall = logerr("score a.csv --format json", a=sheet).model["overall"]
+    assert_figures(overall, [(10, 12), (20, 15)])
+
+
+@pytest.mark.parametrize("index", ["item", None])
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_a_wide_frames_index_is_its_labels_in_parquet_too(logerr, index, is_turned):
+    import pandas as pd
+
+    for name, values in (("a", [[12, 15], [9, 3]]), ("t", [[10, 20], [5, 7]])):
+        frame = pd.DataFrame(values, pd.Index(["x", "z"], name=index), ["2026-01-01", "2026-01-02"])
+        (frame.T if is_turned else frame).to_parquet(f"{name}.parquet")
+    overall = logerr("score a.parquet --truth t.parquet --wide --format json").model["overall"]
+    assert_figures(overall, [(10, 12), (20, 15), (5, 9), (7, 3)])
+
+
+def test_a_backtests_folds_and_quantiles_are_no_models(logerr):
+    rows = "unique_id,ds,fold,h,y,ETS,ETS_ql0.1,ETS-q-10\na,1,0,1,10,12,8,8\n"
+    models = logerr("score a.csv --format json", a=rows).json["models"]
+    assert [model["model"] for model in models] == ["ETS"]

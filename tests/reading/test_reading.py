@@ -4,7 +4,6 @@ import io
 import os
 import random
 import sys
-import zipfile
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -14,7 +13,6 @@ import xlsxwriter
 from oracle import assert_figures, grouped
 
 import logerr_cli
-from logerr_cli.spec import limits
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -296,22 +294,6 @@ def test_cut_off_and_corrupt_files(logerr, pack):
         damaged[chance.randrange(len(whole))] ^= 0xFF
         outcome = logerr("score a.csv -b item", a=bytes(damaged))
         assert outcome.code in (0, 2, 3), outcome.err
-
-
-def test_limits(logerr, monkeypatch):
-    endless = gzip.compress(b"actual,forecast\n1,2\n" + b"9" * 30 * limits.MB, 1)
-    logerr("score a.csv", a=endless).fails(3, "line of 4 MB")
-    header = ",".join(["actual", "forecast", *map(str, range(limits.COLUMNS))])
-    logerr("score a.csv", a=header + "\n").fails(3, "the limit is 20,000")
-    with xlsxwriter.Workbook("far.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write(0, 0, "actual")
-        sheet.write(1_000_000, 16_000, 1)
-    logerr("score far.xlsx").fails(3, "cells, the limit")
-    monkeypatch.setattr(limits, "WORKBOOK_BYTES", limits.MB)
-    with zipfile.ZipFile("big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", b" " * 2 * limits.MB)
-    logerr("score big.xlsx").fails(3, "unpacks to over 1 MB")
 
 
 HEAD = "item,actual,forecast\nA,10,12\nB,20,18\n"

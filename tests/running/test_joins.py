@@ -142,3 +142,10 @@ def test_an_unforecast_actual_joins_its_cutoffs_sum(logerr):
     logerr(command, a=ours + "a,2026-01-09,2026-01-08,7\n").fails(
         3, "t.csv, line 3", "several cutoffs"
     )
+
+
+def test_items_that_only_the_plan_filters_out_do_not_return_as_zeros(logerr):
+    plan, sold = "sku,family,forecast\nA,Food,9\nB,Home,50\n", "sku,actual\nA,10\nB,50\n"
+    command = "score a.csv --truth t.csv --missing zero --where"
+    logerr(f"{command} family=Food", a=plan, t=sold).fails(2, "'family'", "--lookup")
+    assert logerr(f"{command} sku=A --format json").model["overall"]["n"] == 1

@@ -161,3 +161,103 @@ def test_a_condition_on_the_actual_leaves_the_naive_forecast_its_history(logerr)
         "models"
     ]
     assert_figures(models[1]["overall"], [(300, 5)])
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        ["11.2026", "12.2026", "13.2026"],
+        ["W04 2026", "W05a 2026", "W05b 2026"],
+        ["2025-11", "2025-12", "2025-13"],
+        ["May 2026", "Jun 2026 (A)", "Jul 2026*"],
+    ],
+)
+def test_no_period_is_dropped_for_its_spelling(logerr, headers):
+    sheet = f"Item,Key Figure,{','.join(headers)}\na,Actual,1,2,3\na,Forecast,4,5,6\n"
+    steps = logerr("history a.csv --format json", a=sheet).model["steps"]
+    assert [(step["actual"], step["forecast"]) for step in steps] == [(1, 4), (2, 5), (3, 6)]
+
+
+def test_a_number_column_that_is_no_step_is_named(logerr):
+    sheet = "Item,Key Figure,May 2026,Jun 2026,Rest\na,Actual,1,2,3\na,Forecast,4,5,6\n"
+    assert "Rest" in logerr("score a.csv --format json", a=sheet).notes["not_steps"]
+
+
+@pytest.mark.parametrize("spelling", ["2026{}", "M {}.2026"])
+def test_numbered_months_pair_with_named_ones(logerr, spelling):
+    sold = ",".join(["id", *map(spelling.format, ("01", "02", "03"))]) + "\na,1,10,20\n"
+    outcome = logerr(f"{JOIN} --wide --format json", a="id,Feb-26,Mar-26\na,12,15\n", t=sold)
+    assert_figures(outcome.model["overall"], [(10, 12), (20, 15)])
+
+
+@pytest.mark.parametrize(
+    ("plan", "sold"),
+    [
+        ("id,Feb-26,Mar-26\na,12,15\n", "id,P01 2026,P02 2026\na,1,10\n"),
+        ("date,a_q0.1,a_q0.5\n2026-01-01,1,2\n", "date,a,b\n2026-01-01,2,9\n"),
+    ],
+)
+def test_periods_and_series_never_pair_by_position(logerr, plan, sold):
+    logerr(f"{JOIN} --wide", a=plan, t=sold).fails(3, "alike in both")
+
+
+def test_sales_lines_stay_long_beside_a_wide_plan(logerr):
+    plan = "sku,Jan 2026,Feb 2026\nA,12,15\n"
+    lines = "sku,date,qty,revenue\nA,2026-01-05,10,99\nA,2026-02-05,20,99\n"
+    outcome = logerr(f"{JOIN} --wide --on :month -a qty --format json", a=plan, t=lines)
+    assert_figures(outcome.model["overall"], [(10, 12), (20, 15)])
+    logerr(f"{JOIN} --wide --on :month").fails(2, "--actual")
+
+
+@pytest.mark.parametrize(
+    ("column", "early", "late"),
+    [
+        ("lag", -12, -1),
+        ("train_end", "2025-11-01", "2025-12-01"),
+        (".id", 1, 2),
+        ("Planversion", 1, 2),
+    ],
+)
+def test_history_knows_the_latest_edition(logerr, column, early, late):
+    rows = f"date,{column},actual,forecast\n2026-01-01,{late},10,11\n2026-01-01,{early},10,30\n"
+    (step,) = logerr("history a.csv --format json", a=rows).model["steps"]
+    assert (step["actual"], step["forecast"]) == (10, 11)
+
+
+def test_durations_are_ordered_by_their_length(logerr):
+    rows = "horizon,actual,forecast\n1 day,1,2\n5 days,3,4\n120 days,9,900\n"
+    outcome = logerr("score a.csv --where 'horizon <= 30 days' --format json", a=rows)
+    assert_figures(outcome.model["overall"], [(1, 2), (3, 4)])
+
+
+def test_pandas_milliseconds_are_times(logerr):
+    rows = "ds,cutoff,actual,forecast\n"
+    rows += "1767312000000,1767225600000,1,2\n1767398400000,1767225600000,1,2\n"
+    steps = logerr("history a.csv --by :horizon --format json", a=rows).model["steps"]
+    assert [(s["key"][":horizon"], s["time"]) for s in steps] == [
+        ("1", "2026-01-02"),
+        ("2", "2026-01-03"),
+    ]
+
+
+@pytest.mark.parametrize("lag", ["7", "7d"])
+def test_the_naive_forecast_knows_the_days_that_sold_nothing(logerr, lag):
+    week = [5, 0, 9, 0, 0, 4, 7]
+    days = [(date(2026, 1, 5) + timedelta(day), week[day % 7]) for day in range(21)]
+    sold = "sku,date,actual\n" + "".join(f"A,{day},{n}\n" for day, n in days if n)
+    plan = "sku,date,forecast\n" + "".join(f"A,{day},3\n" for day, _ in days[14:])
+    command = f"compare a.csv --truth t.csv --missing zero --naive {lag} --format json"
+    naive = logerr(command, a=plan, t=sold).model
+    assert (naive["model"], naive["overall"]["n"], naive["overall"]["rmsle"]) == (
+        f"naive {lag}",
+        7,
+        0,
+    )
+
+
+@pytest.mark.parametrize(("days", "is_uneven"), [((1, 2, 3, 4), False), ((1, 2, 3, 9), True)])
+def test_a_lag_in_steps_across_gaps_is_noted(logerr, days, is_uneven):
+    rows = "date,actual,forecast\n" + "".join(f"2026-01-0{day},5,6\n" for day in days)
+    assert (
+        "uneven_lag" in logerr("compare a.csv --naive 2 --format json", a=rows).notes
+    ) == is_uneven

@@ -296,14 +296,14 @@ def test_parquet_comes_from_the_server_that_listed_it(logerr, relay, monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("path", "method", "code"),
-    [("g/a1.csv", "HEAD", 2), ("g/", "GET", 2), ("g/a1.csv", "GET", 2), ("g/a2.parquet", "GET", 3)],
+    ("path", "method"),
+    [("g/a1.csv", "HEAD"), ("g/", "GET"), ("g/a1.csv", "GET"), ("g/a2.parquet", "GET")],
 )
-def test_a_stalled_bucket_is_given_up(logerr, relay, monkeypatch, path, method, code):
+def test_a_stalled_bucket_is_given_up(logerr, relay, monkeypatch, path, method):
     monkeypatch.setenv("AWS_ENDPOINT_URL", relay.url)
     monkeypatch.setattr(remote, "PATIENCE", 1)
     relay.stalls_on = method
-    logerr(f"score s3://tree/{path}").fails(code, f"{path} cannot be read")
+    logerr(f"score s3://tree/{path}").fails(2, f"{path} cannot be read")
 
 
 class Files(SimpleHTTPRequestHandler):

@@ -157,6 +157,23 @@ def test_a_compact_pivot_table_is_refused(logerr, above):
     assert logerr("score a.csv --keep-totals").code == 0
 
 
+@pytest.mark.parametrize("month", ["", ",2026-01"])
+def test_parents_below_their_children_are_refused(logerr, month):
+    rows = ["A,100,120", "B,50,30", "Chairs,150,150", "C,10,20", "D,40,25", "Tables,50,45"]
+    header = "Product,Actual,Forecast" + ",Month" * bool(month)
+    text = "".join(f"{line}\n" for line in (header, *(row + month for row in rows)))
+    logerr("score a.csv", a=text).fails(3, "above them", "line 4, 7")
+
+
+def test_a_block_of_totals_has_its_label_filled_down(logerr):
+    rows = (
+        "item,month,actual,forecast\na,2026-01,10,12\n,2026-02,20,15\nb,2026-01,5,9\n,2026-02,7,3\n"
+        "Total,2026-01,15,21\n,2026-02,27,18\n"
+    )
+    outcome = logerr("score a.csv --fill-down item --format json", a=rows)
+    assert_figures(outcome.model["overall"], PAIRS)
+
+
 @pytest.mark.parametrize("largest", [2, 10, 30])
 def test_random_items_are_no_compact_pivot_table(logerr, largest):
     rng = random.Random(largest)

@@ -58,6 +58,8 @@ def _find(draft: Draft, role: Role) -> Measure | None:
             view.sample(column) if draft.inputs.truth else view.table.labels(column, _MOST_LABELS)
         )
         spelled = {names.slug(label): label.strip() for label in labels or ()}
+        if spelled.get("y") == "Y" and not given:  # a flag or a class
+            del spelled["y"]
         found = [spelled[word] for word in words if word in spelled]
         if len(found) > 1 and (role == "actual" or not given):
             problem = f"{view.name}, column {quoted(column)} has several labels for the {role}s"

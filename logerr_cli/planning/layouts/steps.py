@@ -10,8 +10,10 @@ import polars as pl
 
 from logerr_cli.spec import names
 from logerr_cli.spec.cells import (
+    FOOTNOTE_MARK,
     SERIAL_DATE,
     SUMMARY_LABEL,
+    looks_dated,
     looks_like_period,
     month_number,
     period_length,
@@ -29,13 +31,28 @@ def without_sums(headers: Sequence[str]) -> list[str]:
 
 def _period_in(header: str) -> str:
     """`Fcst Feb-26` and `Feb-26 Act` are both `Feb-26`."""
-    if looks_like_period(header):
+    header = re.sub(FOOTNOTE_MARK, "", header.strip())
+    if looks_dated(header, any_language=True):
         return header
-    for words_around in (r"[^\W\d_]+\.?[\s_:-]+(.*)", r"(.*?)[\s_:-]+\(?[^\W\d_]+[.)]?"):
+    for words_around in (
+        r"(?i)(?!(?:w|wk|week|[ck]w|p|period)\b)[^\W\d_]+\.?[\s_:-]+(.*)",
+        r"(.*?)[\s_:-]+\(?[^\W\d_]+[.)]?",
+    ):
         found = re.fullmatch(words_around, header.strip())
         if found and not found[1].isdigit() and looks_like_period(found[1]):
             return found[1]
     return header
+
+
+def as_months(table: Table, headers: Sequence[str]) -> pl.Series | None:
+    """The dates of headers such as 202601, which could also be weeks."""
+    found = [re.fullmatch(r"((?:19|20)\d\d)(0[1-9]|1[0-2])", h.strip()) for h in headers]
+    return table.parse_times([f"{f[1]}-{f[2]}" for f in found if f]) if all(found) else None
+
+
+def have_years(headers: Sequence[str]) -> bool:
+    periods = list(map(_period_in, headers))
+    return all(looks_like_period(p) and re.search(r"(?<!\d)(19|20)\d\d", p) for p in periods)
 
 
 def name_of(header: str) -> str:

@@ -11,7 +11,7 @@ from logerr_cli.planning.layouts import steps
 from logerr_cli.planning.layouts.draft import ROLES, Draft, Role
 from logerr_cli.spec import names
 from logerr_cli.spec.cells import looks_like_period
-from logerr_cli.spec.errors import DataError, UsageError, counted, listed
+from logerr_cli.spec.errors import DataError, UsageError, counted, listed, quoted
 from logerr_cli.spec.settings import Settings
 from logerr_cli.spec.tables import NUMERIC, Melt, View
 
@@ -30,6 +30,11 @@ def lay_out(draft: Draft) -> Draft:
         if kept and len(kept) < len(headers) and not draft.given(role):
             sums, found[role] = [header for header in headers if header not in kept], kept
             draft = draft.noting("not_steps", f"Not taken as steps of {view.name}: {listed(sums)}.")
+        others = [c for c in unread(view, headers, draft.settings) if c not in headers]
+        if others and not draft.given(role):
+            draft = draft.noting(
+                "not_steps", f"Not taken as steps of {view.name}: {listed(others)}."
+            )
     if len(found) == 2:
         return _pair(draft, found["forecast"], found["actual"])
     for role, headers in found.items():
@@ -79,13 +84,24 @@ def unread(view: View, cells: Sequence[str], settings: Settings) -> list[str]:
     return [column for place, column in others if holds_values(place, column)]
 
 
+def _is_dated(view: View) -> bool:
+    """Whether its rows have dates, so that its columns are no steps."""
+    return any(view.kind(column) == "date" for column in times_among(view))
+
+
+def _other(role: Role) -> Role:
+    return "actual" if role == "forecast" else "forecast"
+
+
 def _steps(draft: Draft, role: Role) -> list[str]:
     """The columns that are steps; none if the table is long."""
     view, settings = draft.view(role), draft.settings
     if view.melt or (not settings.wide and (draft.has_column(role) or draft.given(role))):
         return []
     if draft.given(role):
-        return named_columns(view, draft.given(role))
+        chosen = named_columns(view, draft.given(role))
+        is_long = len(chosen) == 1 and _is_dated(view) and not looks_like_period(chosen[0])
+        return [] if is_long and not _is_dated(draft.view(_other(role))) else chosen
     # A column of months stays a step even where it holds only text, which is then an error.
     named = named_by_options(settings)
     periods = [c for c in view.columns[1:] if looks_like_period(c) and c not in named]
@@ -98,7 +114,8 @@ def _steps(draft: Draft, role: Role) -> list[str]:
     numbered = [column for column in numbers if any(map(str.isdigit, column))]
     if numbered and 2 * len(numbered) >= len(numbers) and (settings.wide or len(numbered) > 1):
         return numbered
-    if not settings.wide or (role == "actual" and len(numbers) == 1 and times_among(view)):
+    is_long = len(numbers) == 1 or not _is_dated(draft.view("forecast"))
+    if not settings.wide or (role == "actual" and is_long and times_among(view)):
         return []
     if not numbers:
         raise DataError(f"{view.name} has no number columns to take as steps.")
@@ -110,6 +127,10 @@ def _pair(draft: Draft, ours: list[str], theirs: list[str]) -> Draft:
     data, truth = map(draft.view, ROLES)
     ours, theirs = steps.in_order(ours), steps.in_order(theirs)
     our_dates, their_dates = steps.dates_of(data.table, ours), steps.dates_of(truth.table, theirs)
+    if our_dates is None and their_dates is not None:
+        our_dates = steps.as_months(data.table, ours)
+    elif their_dates is None and our_dates is not None:
+        their_dates = steps.as_months(truth.table, theirs)
     if (keys := _common_keys(ours, theirs, our_dates, their_dates)) is None:
         ours, theirs = _by_date(ours, our_dates), _by_date(theirs, their_dates)
         draft = _note_positions(draft, ours, theirs)
@@ -168,6 +189,17 @@ def _by_date(headers: list[str], dates: pl.Series | None) -> list[str]:
 
 def _note_positions(draft: Draft, ours: list[str], theirs: list[str]) -> Draft:
     data, truth = map(draft.view, ROLES)
+    our_periods, their_periods = (
+        steps.have_years(own) or steps.dates_of(view.table, own) is not None
+        for view, own in ((data, ours), (truth, theirs))
+    )
+    are_series = _is_dated(data) and _is_dated(truth)
+    if are_series or (our_periods and their_periods):
+        raise DataError(
+            f"No column of {data.name}, such as {quoted(ours[0])}, is one of {truth.name}, such as "
+            f"{quoted(theirs[0])}.",
+            f"Name the {'series' if are_series else 'periods'} alike in both.",
+        )
     if len(theirs) > 2 * len(ours):
         raise DataError(
             f"{truth.name} has {len(theirs):,} steps and {data.name} has {len(ours):,} with "

@@ -21,16 +21,23 @@ from logerr_cli.spec.figures import FIGURES, Metric
 from logerr_cli.spec.results import Change, ChangesResult, Window
 
 _SIDES = ("before", "after")
+_MOST_DETAILED = 2  # models
 
 
 def view(result: ChangesResult) -> Iterator[Block]:
     yield from frame.heading(result)
-    for model in result.models:
+    detailed = result.models if len(result.models) <= _MOST_DETAILED else result.models[:1]
+    for model in detailed:
         assert model.change
         whose = f" of {model.model}" * (len(result.models) > 1)
         yield Text(answer(model.change, result.metric, result.by, whose), "strong", apart=True)
         yield _windows(result, model.change)
         yield from _groups(result, model.change)
+    if len(detailed) < len(result.models):
+        yield Text(
+            "Every model; choose one with -f or --where to see its groups:", "quiet", apart=True
+        )
+        yield _models(result)
     if not result.by:
         yield Text("Add --by COL to see which groups made the difference.", "quiet", apart=True)
     yield from frame.closing(result)
@@ -82,6 +89,31 @@ def _windows(result: ChangesResult, change: Change) -> Table:
     return Table([spans, *columns_of(result, [window.figures for window in windows], spares)])
 
 
+def _both_sides(
+    result: ChangesResult, sides: dict[str, list[Row]], spares: dict[str, int]
+) -> Iterator[Column]:
+    for name, spare in spares.items():
+        title = header_of(name, bool(result.settings["weight"]))
+        for side, rows in sides.items():
+            yield replace(column_of(name, rows, spare), header=f"{title}\n{side}")
+
+
+def _models(result: ChangesResult) -> Table:
+    """The one that slipped most comes first."""
+    metric = result.metric
+    changes = {model.model: model.change for model in result.models if model.change}
+    totals = {name: total_change(change, metric) for name, change in changes.items()}
+    order = sorted(changes, key=lambda name: -(totals[name] or 0))
+    sides = {side: [getattr(changes[name], side).figures for name in order] for side in _SIDES}
+    return Table(
+        [
+            Column("Model", order, "label"),
+            *_both_sides(result, sides, {metric.name: 0, "volume_bias": 1}),
+            effect_column([totals[name] for name in order], metric, "Change in"),
+        ]
+    )
+
+
 def _groups(result: ChangesResult, change: Change) -> Iterator[Block]:
     if change.groups is None:
         return
@@ -92,23 +124,13 @@ def _groups(result: ChangesResult, change: Change) -> Iterator[Block]:
         side: [*(group[side] or nothing for group in groups), getattr(change, side).figures]
         for side in _SIDES
     }
-
-    def pair(name: str, spare: int) -> list[Column]:
-        title = header_of(name, bool(result.settings["weight"]))
-        return [
-            replace(column_of(name, rows, spare), header=f"{title}\n{side}")
-            for side, rows in sides.items()
-        ]
-
+    spares = {metric.name: 0, "volume_bias": 1, "actual_total": 2, "forecast_total": 3}
     fates = ["new" if not g["before"] else "gone" if not g["after"] else "" for g in groups]
     effects = [*(group["contribution"] for group in groups), total_change(change, metric)]
     columns = [
         *key_columns(result.by, groups, "All"),
         *[Column("", [*fates, ""], "label")] * any(fates),
-        *pair(metric.name, 0),
-        *pair("volume_bias", 1),
-        *pair("actual_total", 2),
-        *pair("forecast_total", 3),
+        *_both_sides(result, sides, spares),
         effect_column(effects, metric, "Effect on", has_total=True),
     ]
     yield Table(columns, has_total=True)

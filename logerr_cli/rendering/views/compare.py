@@ -52,7 +52,13 @@ def tone_of(versus: Versus | None) -> Tone:
 
 
 def method(result: CompareResult) -> str:
-    tests = {f"{v.method} ({v.units:,})": 0 for m in result.models if (v := m.versus)}
+    units: dict[str, set[int]] = {}
+    for versus in filter(None, (model.versus for model in result.models)):
+        units.setdefault(versus.method, set()).add(versus.units)
+    tests = [
+        f"{name} ({min(counts):,}{f' to {max(counts):,}' * (len(counts) > 1)})"
+        for name, counts in units.items()
+    ]
     return f"Test: {listed(tests)}{', Holm-adjusted' * (len(result.models) > 2)}."
 
 
@@ -75,7 +81,6 @@ def _leaderboard(result: CompareResult) -> Table:
             Column(
                 "Reference on\nthose rows",
                 [figure(metric.name, v.reference_value) if v else "" for v in rivals],
-                spare=1,
             )
         )
     columns.append(Column("Change", changes, tones=tones))

@@ -59,7 +59,8 @@ def view(result: RollingResult) -> Iterator[Block]:
     if is_charted:
         drawn = series[:MOST_LINES]
         lines = [line(one.labels[MODEL], one.settled, metric.name) for one in drawn]
-        mark = (places(lead.worst)[0], "worst") if lead.worst.height else None
+        whose = f" for {label(lead.labels[MODEL])}" if len(drawn) > 1 else ""
+        mark = (places(lead.worst)[0], f"worst{whose}") if lead.worst.height else None
         yield Chart(lines, ticks(one.settled for one in drawn), metric.unit, mark)
     yield _one(lead, metric) if len(series) == 1 else _many(result, series)
     if len(series) == 1:

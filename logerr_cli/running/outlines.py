@@ -1,0 +1,66 @@
+"""Refuses a table whose subtotals bear plain names, as a pivot table's compact form has them."""
+
+import numpy as np
+import polars as pl
+
+from logerr_cli.reading.batches import detach
+from logerr_cli.scoring.kernel import Floats
+from logerr_cli.spec.cells import SUMMARY_LABEL
+from logerr_cli.spec.errors import DataError
+from logerr_cli.spec.labels import as_text
+from logerr_cli.spec.rows import AT
+from logerr_cli.spec.tables import Field, Inputs, View
+
+_ROWS, _MOST_LEVELS = 3000, 5
+_LEAST_SUM = 20  # smaller counts add up by chance
+_WORKSHEET_ROWS = 1 << 20
+
+
+def refuse_unmarked_subtotals(
+    view: View, labels: dict[str, Field], values: dict[str, Field]
+) -> None:
+    """All levels share one column of labels. Other labels say which measure or time a row has."""
+    table, measure = view.table, view.measure and view.measure.column
+    outline = [
+        n for n, f in labels.items() if table.kind(f.column) == "text" and f.column != measure
+    ]
+    if len(outline) != 1 or table.rows > _WORKSHEET_ROWS:
+        return
+    rows = detach(table.scan(labels | values, fill=False).head(_ROWS).collect())[0]
+    for name in labels.keys() - outline:
+        rows = rows.filter(pl.col(name).eq_missing(pl.col(name).first()))
+    texts = as_text(rows[outline[0]])
+    if 2 * texts.n_unique() < min(len(texts), 20):  # a few items, each with many rows
+        return
+    rows = rows.filter(~texts.str.contains(SUMMARY_LABEL).fill_null(True))
+    numbers = np.nan_to_num(rows.select(list(values)).to_numpy(), posinf=0, neginf=0)
+    for are_above in (True, False):
+        if found := _subtotals(numbers.clip(-1e100, 1e100), are_above):
+            places = Inputs(view).lines_at(rows[AT][found].to_list(), most=4)
+            raise DataError(
+                f"These rows hold the sums of those {'below' if are_above else 'above'} them, as "
+                f"in a pivot table's compact form: {places}.",
+                "Export it in tabular form or without subtotals. Or score every row with "
+                "--keep-totals.",
+            )
+
+
+def _subtotals(values: Floats, are_above: bool) -> list[int]:
+    """The rows that are the sum of their neighbours, if the whole table is made that way."""
+    found, start, passed_over = list[int](), 0, 0
+    while start < len(values) and passed_over < _MOST_LEVELS:
+        rest = values[start:]
+        stated, sums = (
+            (rest[0], rest[1:].cumsum(0)) if are_above else (rest[1:], rest[:-1].cumsum(0))
+        )
+        rounding = np.minimum(np.arange(2, len(sums) + 2)[:, None] / 2, 0.005 * abs(stated))
+        matches = np.flatnonzero((abs(sums - stated) <= rounding).all(1))
+        if not len(matches):  # it may be the subtotal of other subtotals
+            start, passed_over = start + 1, passed_over + 1
+            continue
+        block = rest[: matches[0] + 2]
+        if block.any(1).sum() > 2 and abs(block).max() >= _LEAST_SUM:
+            found.append(start if are_above else start + len(block) - 1)
+        start, passed_over = start + len(block), 0
+    is_whole = passed_over < _MOST_LEVELS or len(found) > 5
+    return found if len(found) > 1 and is_whole else []

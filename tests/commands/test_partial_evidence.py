@@ -1,0 +1,85 @@
+"""Model output that broke in part, so that a gate might see nothing wrong."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import logerr_cli
+
+SALES = [10, 30, 15, 40, 12, 35, 20]
+DAYS = [date(2026, 12, 7) + timedelta(day) for day in range(7)]
+TRUTH = "date,item,actual\n" + "".join(f"{d},a,{n}\n" for d, n in zip(DAYS, SALES, strict=True))
+NAIVE_GATE = "--naive 1d --fail-if-worse --format json"
+
+
+def forecasts(days):
+    return "date,item,forecast\n" + "".join(f"{DAYS[i]},a,{SALES[i] + 1}\n" for i in days)
+
+
+def failures(outcome):
+    return [result["figure"] for result in outcome.json["results"] if not result["passed"]]
+
+
+@pytest.mark.parametrize("series", ["--id item", "--sum-by item"])
+@pytest.mark.parametrize(("days", "failed"), [(range(1, 7), []), (range(1, 3), ["coverage"])])
+def test_the_naive_forecast_goes_on_where_a_file_was_cut(logerr, series, days, failed):
+    command = f"compare a.csv --truth t.csv {series} {NAIVE_GATE}"
+    assert failures(logerr(command, a=forecasts(days), t=TRUTH)) == failed
+
+
+@pytest.mark.parametrize(("days", "failed"), [(range(7), []), ((0, 6), ["coverage"])])
+def test_a_weeks_sum_owes_each_day_that_has_sales(logerr, days, failed):
+    plan, truth = forecasts(days) + "2026-12-07,b,5\n", TRUTH + "2026-12-07,b,5\n2026-12-08,b,0\n"
+    command = "check a.csv --truth t.csv --on :week --max-rmsle 9 --format json"
+    assert failures(logerr(command, a=plan, t=truth)) == failed
+
+
+def test_lost_medians_are_refused_against_the_naive_forecast(logerr):
+    rows = [
+        f"{day},a,{level},{n},{n}\n"
+        for day, n in zip(DAYS, SALES, strict=True)
+        for level in (0.1, 0.5)
+    ]
+    text = "date,item,quantile,actual,forecast\n" + "".join(rows[:-1])
+    logerr(f"compare a.csv --id item {NAIVE_GATE}", a=text).fails(3, "part of its rows")
+
+
+def test_a_window_in_the_future_fails_the_age_rule(logerr):
+    offsets = [(-2, 5000), (-1, 5000), (0, 5000), (300, 101), (301, 101)]
+    rows = "".join(f"{date.today() + timedelta(days)},100,{f}\n" for days, f in offsets)
+    command = "check a.csv --window 3d --max-age 3d --max-rmsle 0.5 --format json"
+    assert failures(logerr(command, a="date,actual,forecast\n" + rows)) == ["age"]
+
+
+@pytest.mark.parametrize("cell", ["[9000.]", "tensor(9000.)", "np.float32(9000.0)", [9000.0]])
+def test_a_model_that_was_saved_as_arrays_does_not_drop_out(logerr, cell):
+    row = {"unique_id": "a", "ds": DAYS[0], "y": 10, "Old": 11, "New": cell}
+    pl.DataFrame([row]).write_parquet("a.parquet")
+    logerr("check a.parquet --max-rmsle 0.5").fails(3, "'New'")
+
+
+def test_a_group_that_the_baseline_could_not_score_is_named(logerr):
+    logerr("score a.csv --by g -o base.json", a="g,actual,forecast\na,100,200\nb,100,\n")
+    command = "check a.csv --by g --baseline base.json --group-tolerance 5% --new-data"
+    outcome = logerr(f"{command} --format json", a="g,actual,forecast\na,100,101\nb,100,250\n")
+    assert "g=b" in outcome.notes["new_groups"]
+
+
+def test_rules_that_compare_does_not_take_from_the_config_are_named(logerr):
+    Path("logerr.toml").write_text('tolerance = "2%"\n')
+    assert "tolerance went unused" in logerr("compare demand.csv -f forecast -f candidate").err
+    assert "unused" not in logerr("score demand.csv").err
+
+
+def test_a_forecast_that_is_the_actual_gets_a_note(logerr):
+    rows = "actual,forecast\n" + "".join(f"{n},{n}\n" for n in range(20))
+    assert "exact_match" in logerr("score a.csv --format json", a=rows).notes
+    assert "exact_match" not in logerr("score a.csv --format json", a=rows + "1,2\n").notes
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_limit_may_be_a_numpy_number():
+    assert not logerr_cli.check("demand.csv", max_rmsle=np.float32(0.1))
