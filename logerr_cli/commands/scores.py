@@ -12,6 +12,7 @@ from logerr_cli.running import accounts
 from logerr_cli.running.case import on_case
 from logerr_cli.running.rows import Summed
 from logerr_cli.scoring import notes, totals
+from logerr_cli.scoring.last_zeros import LastTimes, on_last_zeros
 from logerr_cli.scoring.summaries import Summary, SumsPer
 from logerr_cli.scoring.terms import Terms
 from logerr_cli.spec import names
@@ -34,7 +35,7 @@ def terms_of(query: Query) -> Terms:
 def totals_of(query: Query) -> dict[str, Summary]:
     summaries: dict[str, Summary] = {TOTALS: SumsPer(query.keys, terms_of(query).of_figures)}
     if query.time or (s.KNOWN_TIME in query.fields and not query.columns.sum_by):
-        summaries[_LAST_TIMES] = notes.last_times(s.TIME if query.time else s.KNOWN_TIME)
+        summaries[_LAST_TIMES] = LastTimes(s.TIME if query.time else s.KNOWN_TIME)
     return summaries
 
 
@@ -82,9 +83,7 @@ def common_fields(
             lines = sums.group_by(s.MODEL).agg(pl.sum("unscored_lines")).to_series(1).to_list()
         found += notes.on_rows(models, lines)
     if _LAST_TIMES in summed.tables:
-        found += notes.on_last_zeros(
-            summed.tables[_LAST_TIMES], query.time or str(query.columns.time)
-        )
+        found += on_last_zeros(summed.tables[_LAST_TIMES], query.time or str(query.columns.time))
     labels = {
         c: s.key(c) for c in query.columns.by if query.inputs.kind(c) == "text" and s.key(c) in sums
     }

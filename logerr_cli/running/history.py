@@ -14,7 +14,7 @@ from logerr_cli.scoring.terms import volumes
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.findings import FILTERED, Finding
-from logerr_cli.spec.labels import as_text, per_distinct
+from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.query import Query
 
 
@@ -79,10 +79,7 @@ def _presented(steps: SortedSteps) -> Iterator[pl.DataFrame]:
 def _scored_among(groups: pl.DataFrame, batch: pl.DataFrame) -> pl.DataFrame:
     """Each key is tested alone, which may keep a few more groups than were asked for."""
     for wanted in groups:
-        is_wanted = partial(_is_among, wanted)
-        batch = batch.filter(per_distinct(batch[wanted.name], is_wanted))
+        stored = batch[wanted.name].unique()
+        spellings = stored.filter(as_text(stored).is_in(wanted.implode(), nulls_equal=True))
+        batch = batch.filter(batch[wanted.name].is_in(spellings.implode(), nulls_equal=True))
     return s.only_scored(batch)
-
-
-def _is_among(wanted: pl.Series, labels: pl.Series) -> pl.Series:
-    return as_text(labels).is_in(wanted.implode(), nulls_equal=True)

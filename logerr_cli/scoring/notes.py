@@ -1,20 +1,15 @@
 """Plain sentences on what the figures hide."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from math import isclose
 
 import polars as pl
 
-from logerr_cli.scoring.summaries import Summary, TopRows
 from logerr_cli.spec.errors import listed
-from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.results import ModelScore, Note
-from logerr_cli.spec.rows import ACTUAL, MODEL, TIME, only_scored
+from logerr_cli.spec.rows import MODEL, TIME
 from logerr_cli.spec.settings import Settings
 from logerr_cli.spec.spans import DAY, cadence
-
-_NEVER = -(2**63)
 
 
 def on_figures(models: Sequence[ModelScore], settings: Settings) -> Iterator[Note]:
@@ -58,41 +53,6 @@ def on_rows(models: Sequence[ModelScore], lines: Sequence[float]) -> Iterator[No
             "unequal_rows",
             "The models were scored on different rows, so their figures are not comparable. "
             "`logerr compare` uses the rows that they share.",
-        )
-
-
-def last_times(time: str) -> Summary:
-    """The last time with a scored row, and the last with an actual other than 0."""
-    return TopRows(partial(_last_times, time), (pl.col(TIME),), 1)
-
-
-def _last_times(time: str, batch: pl.DataFrame) -> pl.DataFrame:
-    rows = only_scored(batch)
-    times = rows[time].drop_nulls() if rows[time].has_nulls() else rows[time]
-    numbers = times.to_physical().to_numpy()
-    is_sold = (
-        rows[ACTUAL].filter(rows[time].is_not_null()) if rows[time].has_nulls() else rows[ACTUAL]
-    ).to_numpy() != 0
-    lasts = {
-        "scored": numbers.max(initial=_NEVER),
-        "sold": numbers.max(initial=_NEVER, where=is_sold),
-    }
-    found = {kind: int(last) for kind, last in lasts.items() if last != _NEVER}
-    return pl.DataFrame(
-        [
-            pl.Series(MODEL, list(found), pl.String),
-            pl.Series(TIME, list(found.values()), pl.Int64).cast(times.dtype),
-        ]
-    )
-
-
-def on_last_zeros(lasts: pl.DataFrame, column: str) -> Iterator[Note]:
-    times = dict(zip(lasts[MODEL], as_text(lasts[TIME]), strict=True))
-    if "sold" in times and times["sold"] != times["scored"]:
-        yield Note(
-            "zero_actuals",
-            f"Every actual after {times['sold']} is 0, up to {times['scored']}. If those are still "
-            f"to come, add --where '{column} <= {times['sold']}'.",
         )
 
 
