@@ -18,6 +18,7 @@ from logerr_cli.running.plan import finishing_steps, reading_steps, usual_steps
 from logerr_cli.running.policies import handle_missing
 from logerr_cli.running.rows import Rows, Summaries, Summed
 from logerr_cli.running.steps import Gathering, Step
+from logerr_cli.running.zones import with_zones
 from logerr_cli.scoring import baselines, gates, monitoring, totals
 from logerr_cli.scoring.gates import Evidence, Outcome
 from logerr_cli.scoring.summaries import SumsPer
@@ -51,8 +52,10 @@ class Check:
             raise UsageError("A rule for each group needs groups.", "Add --by COL.")
         if self.span:
             query = with_window(query, self.span)
-        if self.max_age and not (query := decide.with_time(query)).time:
+        if self.max_age and not query.columns.time:
             raise UsageError("--max-age needs a time column.", "Name it with --time COL.")
+        if self.max_age and not query.columns.sum_by:
+            query = decide.with_time(query)
         if self.baseline:
             baselines.require_same_settings(self.baseline, settings_used(query), self.gate)
         if settings.min_rows and not self.gate.needs_groups:
@@ -78,6 +81,7 @@ class Check:
     def _judge(self, rows: Rows, summed: Summed, models: list[Evidence]) -> Iterator[Outcome]:
         if self.span:
             yield from latest.hold_latest_window(rows, summed, models, self.gate, self.span)
+        dated, steps = _scored_times(rows.query, summed) if self.max_age else (rows.query, None)
         for evidence in models:
             if not self.span:
                 yield from gates.hold_to_rules(evidence, self.gate)
@@ -86,15 +90,25 @@ class Check:
                     if rule.figure == "coverage" and not rule.each:
                         verdict = gates.hold_to_rule(evidence, rule)
                         yield verdict.with_columns(pl.col("rule") + " on all rows")
-            if self.max_age:
-                steps = summed.tables[latest.STEPS].filter(model=evidence.model.model)
-                times, text = steps.filter(pl.col("n") > 0)[s.TIME], str(self.settings.max_age)
-                zone = None if rows.query.time in rows.query.utc_times else self.settings.time_zone
+            if self.max_age and steps is not None:
+                own = steps.filter(pl.col("n") > 0, model=evidence.model.model)
+                times, text = own[s.TIME], str(self.settings.max_age)
+                zone = None if dated.time in dated.utc_times else self.settings.time_zone
                 ends_window = self.span is not None
                 yield monitoring.hold_to_age(evidence, times, self.max_age, text, zone, ends_window)
         if self.baseline:
             new_data = self.settings.new_data
             yield from baselines.hold_to_baseline(models, self.baseline, self.gate, new_data)
+
+
+def _scored_times(query: Query, summed: Summed) -> tuple[Query, pl.DataFrame]:
+    """The rows of each time, and the query that read them. Sums have no time, or an early one."""
+    if query.columns.sum_by:
+        query = replace(query, columns=replace(query.columns, sum_by=()))
+        query = with_zones(decide.with_time(query))
+        rows = run(query, [*reading_steps(query), handle_missing(query)])
+        summed = rows.summarise(latest.steps_of(query, None))
+    return query, summed.tables[latest.STEPS]
 
 
 def require_every_median(query: Query) -> None:

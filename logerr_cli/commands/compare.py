@@ -51,6 +51,13 @@ class Compare:
             query = decide.with_cutoff(decide.with_time(query))
             if not query.time:
                 raise UsageError("--naive needs a time column.", "Name it with --time COL.")
+            leads = [c for c in query.columns.apart if names.is_lead(c)]
+            if leads and s.CUTOFF not in query.fields:
+                message = "The naive forecast knows later actuals than the models did, if"
+                message += (
+                    f" {quoted(leads[0])} is over {settings.naive}. --cutoff COL prevents that."
+                )
+                query = query.noting("naive_knows_more", message)
             # The naive forecast goes on where a file that was cut short ends.
             query = replace(query, owes_later_dates=settings.is_gate)
             return decide.with_series(query, settings.id)

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
+from logerr_cli.planning.editions import find_editions
 from logerr_cli.planning.pairing import find_pairing
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import UsageError, listed, quoted
@@ -54,36 +56,17 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
 
     cutoff = one(settings.cutoff, _cutoffs_among)
     dated = (key for key, _ in pairing.keys if key != cutoff and inputs.data.kind(key) == "date")
-    # A --cutoff is taken to tell the forecasts apart, so that sums can go across its horizons.
-    leads = [] if settings.cutoff else [*filter(names.is_lead, inputs.data.columns)]
-    time = one(settings.time, times_among) or next(dated, None)
-    editions = [
-        column
-        for column in inputs.data.columns
-        if names.is_edition(column)
-        or (
-            names.may_be_origin(column)
-            and column not in (time, *dict(pairing.keys))
-            and inputs.data.kind(column) == "date"
-            and time is not None
-        )
-    ]
-    # Those with an order come first, as the first says which forecast is the latest.
-    editions.sort(key=lambda column: inputs.data.kind(column) == "text")
-    dated_editions = [column for column in editions if inputs.data.kind(column) == "date"]
-    apart = [*filter(None, [cutoff]), *dated_editions, *leads, *editions]
-    model = one(settings.model)
     columns = Columns(
         actuals=actuals,
         forecasts=forecasts,
-        model=model,
+        model=one(settings.model),
         by=several(settings.by),
         sum_by=several(settings.sum_by) if settings.sum_by else (),
-        time=time,
+        time=one(settings.time, times_among) or next(dated, None),
         cutoff=cutoff,
         weight=one(settings.weight),
         pairing=pairing,
-        apart=tuple(column for column in dict.fromkeys(apart) if column not in (*values, model)),
+        apart=(),
         not_models=not_models,
     )
     if columns.model and len(forecasts) > 1 and not columns.has_outputs:
@@ -91,7 +74,7 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
             "--model and several forecast columns would both define the models.",
             "Keep one -f, or group with --by in place of --model.",
         )
-    return columns
+    return replace(columns, apart=find_editions(inputs, settings, columns))
 
 
 def times_among(view: View) -> list[str]:

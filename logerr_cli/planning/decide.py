@@ -1,6 +1,6 @@
 """From the probed inputs and the options to a query, and what commands add to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from logerr_cli.planning.columns import resolve
@@ -28,6 +28,8 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
     )
     if settings.ignore_case:
         conditions = tuple(replace(c, values=tuple(map(str.lower, c.values))) for c in conditions)
+    if settings.missing == "zero":
+        conditions += tuple(_for_the_forecasts_too(conditions, columns, inputs))
     # Rows are summed by a key before it is made text, unless they must first meet other rows.
     summed = [*columns.sum_by, *columns.by, *columns.apart]
     fields = key_fields(columns, columns.by, "label")
@@ -48,6 +50,16 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
     )
     refuse_doubts(query)
     return replace(query, notes=(*query.notes, *notes_on_columns(query)))
+
+
+def _for_the_forecasts_too(
+    conditions: Iterable[Condition], columns: Columns, inputs: Inputs
+) -> Iterator[Condition]:
+    """A condition on a key that only the truth calls so, or what it leaves out would count as 0."""
+    for condition in conditions:
+        for ours, theirs in columns.pairing.keys:
+            if condition.column == theirs and not inputs.data.spelling(theirs):
+                yield replace(condition, column=ours)
 
 
 def key_fields(columns: Columns, keys: Iterable[str], kind: FieldKind) -> dict[str, Field]:
@@ -90,7 +102,9 @@ def _time_of_sums(columns: Columns) -> str | None:
 
 
 def with_cutoff(query: Query) -> Query:
-    cutoff = query.columns.cutoff
+    """Or else the date of the forecast's edition."""
+    dated = (column for column in query.columns.apart if query.inputs.kind(column) == "date")
+    cutoff = query.columns.cutoff or next(dated, None)
     return query.reading({s.CUTOFF: Field(cutoff, "time")}) if cutoff and query.time else query
 
 
@@ -168,7 +182,10 @@ def with_latest(query: Query, given: Iterable[str]) -> Query:
     origins = [column for column in columns.apart if column not in columns.by]
     unordered = [c for c in origins if c != columns.cutoff and inputs.kind(c) == "text"]
     chosen_by_user = {condition.column for condition in query.conditions}
-    for column in (c for c in unordered if c not in chosen_by_user):
+    is_dated = any(c == columns.cutoff or inputs.kind(c) == "date" for c in origins)
+    for column in unordered:
+        if column in chosen_by_user or (is_dated and names.is_lead(column)):
+            continue
         if inputs.data.table.labels(column, most=1) is None:
             raise UsageError(
                 f"{quoted(column)} tells several forecasts apart, but not which is the latest.",
@@ -214,6 +231,7 @@ def labels_of_series(query: Query) -> list[str]:
         if not (
             names.slug(column) in skipped
             or names.is_lead(column)
+            or names.is_about_models(column)
             or data.is_incidental(column)
             or column == columns.model
         )

@@ -50,12 +50,24 @@ def _refuse_one_sided_conditions(query: Query, truth: View) -> None:
     columns, data = query.columns, query.inputs.data
     usual = (*names.MODEL, *names.QUANTILE, *names.OUTPUT_TYPE, *names.RUN, "target")
     of_forecasts = {columns.model, *columns.apart, *names.conventional(usual, data.columns)}
+    keys = {key for pair in columns.pairing.keys for key in pair}
+    of_actuals = {
+        *keys,
+        *columns.actuals,
+        *names.conventional((*usual, *names.VERSION), truth.columns),
+    }
     for column in (condition.column for condition in query.conditions):
-        is_label = data.spelling(column) and data.kind(column) == "text"
-        if is_label and column not in of_forecasts and not truth.spelling(column):
+        is_ours, is_theirs = bool(data.spelling(column)), bool(truth.spelling(column))
+        if is_ours and not is_theirs and data.kind(column) == "text":
+            lacking, what, is_meant = truth, "a forecast", column in of_forecasts
+        elif is_theirs and not is_ours:  # sales lines that it leaves out do add up to 0
+            lacking, what, is_meant = data, "an actual", column in of_actuals or query.sums_truth
+        else:
+            continue
+        if not is_meant:
             raise UsageError(
-                f"{truth.name} has no column {quoted(column)}, so --missing zero would take a "
-                "forecast of 0 for all that --where leaves out.",
+                f"{lacking.name} has no column {quoted(column)}, so --missing zero would take "
+                f"{what} of 0 for all that --where leaves out.",
                 f"Choose by a column that both have, or attach {quoted(column)} with --lookup.",
             )
 

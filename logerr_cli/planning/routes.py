@@ -15,6 +15,7 @@ from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Inputs, View
 OTHER = "other:"  # prefix of the forecasts' remaining columns, which tell their rows apart
 APART = "apart:"  # prefix of those that no sum over a period goes across
 LEAD = f"{APART}lead:"
+WITH_ZONE = "with_zone"  # a time as text, which tells the two hours of a clock change apart
 VERSION = "version"  # of an actual, such as its as_of date
 # What derived columns are made from.
 LOCAL_TIME, TARGET_TIME, FORECAST_TIME = "local_time", "target_time", "forecast_time"
@@ -87,7 +88,9 @@ class Routes:
             # A hub's truth also says whether each probability's event came about.
             truth.fields["where:type"] = Field(column, "label")
             truth.conditions["where:type"] = Condition(column, "!=", ("pmf", "cdf"))
-        if columns.pairing.period:
+        if columns.pairing.period and columns.pairing.times:
+            if data.view.has_zones(time := columns.pairing.times[0]):
+                data.fields[WITH_ZONE] = Field(time, "text")
             apart = [*columns.apart, *names.conventional(names.MODEL, data.view.columns)]
             for number, column in enumerate(filter(data.view.spelling, apart)):
                 is_lead = names.is_lead(column)

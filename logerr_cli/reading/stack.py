@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from logerr_cli.reading import numbers
-from logerr_cli.reading.batches import each_batch
+from logerr_cli.reading.batches import detach, each_batch
 from logerr_cli.reading.source import Source, Wanted, unparsed, with_unreadable
 from logerr_cli.reading.time_columns import TimeColumn
 from logerr_cli.reading.times import Clock
@@ -19,6 +19,7 @@ from logerr_cli.spec.rows import AT, LINE_BITS
 from logerr_cli.spec.tables import ColumnKind, Field, Fields, Part, RowRange
 
 _TIMES = ("time", "date", "local")
+_LOOK_AHEAD_ROWS = 2_000_000
 _YEAR = "year of the time"
 
 
@@ -73,6 +74,16 @@ class Stack:
                 if len(found) > most:
                     return None
         return list(found)
+
+    def differing(self, columns: list[str], keys: list[str], value: str | None) -> list[str]:
+        asked = [*keys, *columns, *filter(None, [value])]
+        name_of = {column: f"column {number}" for number, column in enumerate(asked)}
+        fields = {name: Field(column, "label", optional=True) for column, name in name_of.items()}
+        rows = detach(self.scan(fields).head(_LOOK_AHEAD_ROWS).collect())[0]
+        alike = rows.group_by([name_of[key] for key in keys] or pl.lit(0))
+        counts = alike.agg(pl.col(name_of[c]).drop_nulls().n_unique() for c in asked[len(keys) :])
+        found = [column for column in asked[len(keys) :] if (counts[name_of[column]] > 1).any()]
+        return [] if value in found else found
 
     def lacking(self, column: str) -> list[int]:
         return [file.number for file in self.files if not file.has(column)]

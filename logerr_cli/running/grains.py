@@ -77,6 +77,8 @@ def require_like_grains(query: Query, ours: pl.Series, theirs: pl.Series) -> Non
     their_grain = cadence(theirs) if len(theirs) > 1 else _spelled_grain(truth, pairing.times[1])
     if ours.is_empty() or theirs.is_empty():
         return
+    if our_grain is None and _may_stand_for_its_month(ours[0], theirs):
+        our_grain = GRAINS[":month"]
     sums = [GRAINS[name] for name in query.columns.sum_by if name in GRAINS]
     is_meant = not pairing.were_found and not (data.melt or truth.melt)
     if is_meant and not (our_grain and any(not is_finer(our_grain, period) for period in sums)):
@@ -88,6 +90,12 @@ def require_like_grains(query: Query, ours: pl.Series, theirs: pl.Series) -> Non
     is_regular &= len(theirs) != 2 or their_grain == GRAINS[":month"]
     if their_grain and is_regular and _has_finer_steps(ours, theirs, their_grain):
         raise _unlike(query, data, truth, their_grain)
+
+
+def _may_stand_for_its_month(time: datetime, others: pl.Series) -> bool:
+    """A plan's only date may, if it is a first of the month and sales go on for most of it."""
+    days = others.filter(others.dt.truncate("1mo") == time).dt.day()
+    return (days >= 20).any()
 
 
 def require_fitting_period(query: Query, ours: pl.Series, theirs: pl.Series) -> None:

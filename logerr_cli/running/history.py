@@ -23,7 +23,7 @@ def keep_latest(query: Query, rows: pl.LazyFrame) -> pl.LazyFrame:
     outputs = [s.key(names.OUTPUT)] if query.columns.has_outputs else []
     identity = [*query.series, *outputs, EXACT_TIME]
     recency = pl.col(RECENCY)
-    if names.is_lead(query.fields[RECENCY].column):
+    if names.counts_steps_ahead(query.fields[RECENCY].column):
         recency = -recency.abs()  # some systems count lags as -1, -2
     latest = recency.filter(s.IS_SCORED).max().over(s.MODEL, *identity)
 

@@ -25,9 +25,9 @@ from logerr_cli.running.periods import (
 )
 from logerr_cli.running.sides import REST, Forecasts, Truth
 from logerr_cli.spec.errors import DataError, quoted
-from logerr_cli.spec.findings import Finding, tally
+from logerr_cli.spec.findings import Finding, reject, tally
 from logerr_cli.spec.query import Query
-from logerr_cli.spec.rows import ACTUAL_AT, AT, MODEL
+from logerr_cli.spec.rows import ACTUAL_AT, AT, MODEL, WEIGHT
 
 # Kinds of findings. The last three are also the codes of notes.
 MATCHED, NO_TRUTH, NO_FORECAST = "matched", "unmatched_forecasts", "unmatched_truth"
@@ -65,6 +65,10 @@ def join_truth(
         named = ours.scan().filter(pl.col(FINDING).is_null()).select(pl.col(MODEL).unique().sort())
         models = named.collect().to_series().to_list()
     is_owed = pl.lit(True) if query.owes_every_date else _within(dates, query.owes_later_dates)
+    for key in (key for key in keys if keys[key] == "ds" and key not in dates):
+        if not query.owes_every_date:  # numbered steps: the earlier ones are the training history
+            first = ours.distinct(key).cast(pl.Int64, strict=False).min()
+            is_owed &= (pl.col(key).cast(pl.Int64, strict=False) >= pl.lit(first)).fill_null(True)
     match = _Match(our_side, their_side, is_owed, models, unneeded, owes_each_day)
     return with_findings(combine([ours, theirs], match), notes)
 
@@ -141,6 +145,12 @@ class _Match:
         if minds_case(query.settings):
             reject_other_case(unpaired, theirs, named, findings)
             reject_other_case(unforecast, ours, named, findings)
+
+        if WEIGHT in ours and WEIGHT in theirs:
+            their_weights = gather(theirs[[WEIGHT]], rows).to_series()
+            differs = ~ours[WEIGHT].is_close(their_weights, rel_tol=1e-6).fill_null(True)
+            problem, hint = "has another weight in each file", "Keep that column in one of them."
+            reject(ours, differs, findings, problem, hint, keys=named)
 
         theirs, unforecast = (side.rename({AT: ACTUAL_AT}) for side in (theirs, unforecast))
         paired = ours.hstack(gather(theirs[[c for c in theirs.columns if c not in ours]], rows))

@@ -5,6 +5,7 @@ import polars as pl
 
 from logerr_cli.reading.batches import detach
 from logerr_cli.scoring.kernel import Floats
+from logerr_cli.spec import limits
 from logerr_cli.spec.cells import SUMMARY_LABEL
 from logerr_cli.spec.errors import DataError
 from logerr_cli.spec.labels import as_text
@@ -32,10 +33,14 @@ def refuse_unmarked_subtotals(
     texts = as_text(rows[outline[0]])
     if 2 * texts.n_unique() < min(len(texts), 20):  # a few items, each with many rows
         return
-    rows = rows.filter(~texts.str.contains(SUMMARY_LABEL).fill_null(True))
-    numbers = np.nan_to_num(rows.select(list(values)).to_numpy(), posinf=0, neginf=0)
+    is_marked = texts.str.contains(SUMMARY_LABEL).fill_null(True)
+    every = np.nan_to_num(rows.select(list(values)).to_numpy()).clip(-limits.VALUE, limits.VALUE)
+    rows, numbers = rows.filter(~is_marked), every[~is_marked.to_numpy()]
+    # A total of half the other rows says that they count everything twice.
+    is_halved = np.isclose(2 * every[is_marked.to_numpy()], numbers.sum(0)).all(1).any()
     for are_above in (True, False):
-        if found := _subtotals(numbers.clip(-1e100, 1e100), are_above):
+        found = _subtotals(numbers, are_above)
+        if len(found) > (0 if is_halved else 1):
             places = Inputs(view).lines_at(rows[AT][found].to_list(), most=4)
             raise DataError(
                 f"These rows hold the sums of those {'below' if are_above else 'above'} them, as "
@@ -63,4 +68,4 @@ def _subtotals(values: Floats, are_above: bool) -> list[int]:
             found.append(start if are_above else start + len(block) - 1)
         start, passed_over = start + len(block), 0
     is_whole = passed_over < _MOST_LEVELS or len(found) > 5
-    return found if len(found) > 1 and is_whole else []
+    return found if is_whole else []

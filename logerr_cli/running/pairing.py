@@ -67,7 +67,12 @@ def _pair(
         scored, repeats(scored[[*ids, s.MODEL]]), findings, problem, hint, keys=query.row_ids
     )
     own = scored.filter(model=reference)
-    theirs = gather(own[[s.ACTUAL, s.FORECAST]], partners(batch[ids], own[ids]))
+    values = [name for name in (s.ACTUAL, s.FORECAST, s.WEIGHT) if name in batch]
+    theirs = gather(own[values], partners(batch[ids], own[ids]))
+    if s.WEIGHT in batch:  # or a model could weigh its own worst rows least
+        is_other = ~batch[s.WEIGHT].is_close(theirs[s.WEIGHT], rel_tol=1e-6).fill_null(True)
+        problem, hint = "has another weight than the reference has", "Give all models the same."
+        reject(batch, s.IS_SCORED & is_other, findings, problem, hint, keys=query.row_ids)
     batch = with_reference(batch, theirs[s.FORECAST])
     differs = s.IS_SCORED & (theirs[s.ACTUAL] != batch[s.ACTUAL])
     problem, hint = "has another actual than the reference has", "Check the --id columns."

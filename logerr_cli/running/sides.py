@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from logerr_cli.planning.routes import APART, OTHER, VERSION, Route
+from logerr_cli.planning.routes import APART, OTHER, VERSION, WITH_ZONE, Route
 from logerr_cli.reading.batches import each_batch, without
 from logerr_cli.running import partitions
 from logerr_cli.running.matching import are_distinct, repeats
@@ -55,7 +55,7 @@ class Side:
 class Forecasts(Side):
     def one_per_key(self, rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         """And per model, cutoff and whatever else tells two forecasts apart."""
-        identity = [*self.keys, *(name for name in (MODEL, REST, FIRST) if name in rows)]
+        identity = [*self.keys, *(name for name in (MODEL, REST, FIRST, WITH_ZONE) if name in rows)]
         problem = "has a second forecast, with all else the same"
         hint = "Remove one, or name what tells them apart: --model COL, :file or :folder."
         pairing = self.query.columns.pairing
@@ -64,12 +64,16 @@ class Forecasts(Side):
         rows = reject(rows, repeats(rows[identity]), findings, problem, hint, keys=self.keys)
         if pairing.period and pairing.were_found and REST in rows:
             rows = self._refuse_simultaneous(rows, findings)
-        rows = without(rows, [REST]) if REST in rows else rows
+        rows = without(rows, [name for name in (REST, WITH_ZONE) if name in rows])
         return self._add_up(rows.drop(FIRST), findings) if pairing.period else rows
 
     def _refuse_simultaneous(self, rows: pl.DataFrame, findings: list[Finding]) -> pl.DataFrame:
         """Forecasts for one key and time may be parts of a whole, rivals, or for other items."""
-        apart = [name for name in rows.columns if name.startswith((APART, KEY)) or name == MODEL]
+        apart = [
+            name
+            for name in rows.columns
+            if name.startswith((APART, KEY)) or name in (MODEL, WITH_ZONE)
+        ]
         if not (again := repeats(rows[[*self.keys, FIRST, *apart]])).any():
             return rows
         fields, columns = self.route.fields, self.query.columns

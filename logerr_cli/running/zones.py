@@ -32,6 +32,9 @@ def with_zones(query: Query, is_stream: bool = False) -> Query:
     for name in utc_keys:
         _require_zones(query, keys[name])
 
+    if inputs.truth and pairing.period and pairing.times and not query.settings.time_zone:
+        _require_one_zone([(inputs.data, pairing.times[0]), (inputs.truth, pairing.times[1])])
+
     routes = Routes(query)
     asked = {field.column for field in query.fields.values() if field.kind == "time"}
     is_horizon = FORECAST_TIME in routes.kinds
@@ -72,6 +75,25 @@ def _has_clock_times(columns: Sequence[Column]) -> bool:
     is_clock_time = (pl.col("time").to_physical() % DAY != 0).any()
     scans = (table.scan({"time": Field(column, "local")}) for table, column in stored)
     return any(rows.select(is_clock_time).collect().item() for rows in scans)
+
+
+def _require_one_zone(columns: Sequence[Column]) -> None:
+    """Days are cut as the times are written, which must be alike on both sides."""
+    if not all(_has_zones([column]) and _has_clock_times([column]) for column in columns):
+        return
+    ours, theirs = (
+        view.table.scan({"wall": Field(c, "local"), "utc": Field(c, "date", in_utc=True)})
+        .select((pl.col("wall") - pl.col("utc")).unique().drop_nulls())
+        .collect()
+        .to_series()
+        for view, c in columns
+    )
+    if set(ours).isdisjoint(theirs):
+        raise DataError(
+            f"{columns[0][0].name} and {columns[1][0].name} write their times in different zones, "
+            "so their days begin at different moments.",
+            "Name the zone whose days count, such as --time-zone Europe/Berlin.",
+        )
 
 
 def _require_zones(query: Query, columns: Sequence[Column]) -> None:

@@ -29,14 +29,15 @@ _WITH_MONTH = (
 )
 _NUMBERED_PERIOD = r"(?:w|wk|week|cw|kw|m|month|p|period|q|fy) ?\d{1,4}(?:[-/ .]\d{2,4})?"
 # Such as the 13th period, a week by its number, or `W05a 2026`, the part of one in January.
-_OF_A_YEAR = rf"(?:[a-z]{{1,4}} ?)?\d\d?[a-z]?[-/. ]{_YEAR}|{_YEAR}[-/. ]?[a-z]{{0,4}}\d\d?[a-z]?"
+_OF_A_YEAR = rf"(?:[a-z]{{1,4}} ?)?0?\d\d?[a-z]?[-/. ]{_YEAR}|{_YEAR}[-/. ]?[a-z]{{0,4}}\d\d?[a-z]?"
 FOOTNOTE_MARK = r"(?i)\*+$| ?\([a-z]{1,4}\)$"  # as in `Jun 2026 (A)`
 _ENGLISH = "january february march april may june july august september october november december"
 _LOCALES = "de de_AT fr es it pt nl pl sv da nb fi cs sk hu ro tr ru uk el"
 
 # Generous, because such a row must also hold the sum or the mean.
 _TOTALS = (
-    r"(?:sub|grand)? ?-?tota+l(?:e|es|i|s|t)?|sous-total|sum(?:me?a|me)?|zwischensumme|gesamt\w*"
+    r"(?:sub|grand|eind|hoved|del)? ?-?tota+l(?:e|es|i|s|t|summa)?|sous-total|sum(?:me?a|me|a)?"
+    r"|zwischensumme|gesamt\w*|součet|végösszeg|итог|[総总總][计計]|총?합계"
     r"|insgesamt|(?:teil|gesamt)?ergebnis|results?|résultat|resultado|risultato|resultaat|razem"
     r"|ogółem|celkem|yhteensä|i alt|összesen|toplam|итого|всего|σύνολο|合[计計]|小[计計]"
 )

@@ -13,7 +13,7 @@ SNAPSHOT = ("snapshot", "snapshot_date")  # a cutoff, if it holds dates
 LEAD = ("lag", "horizon")  # how far ahead a row was forecast
 MODEL = ("model", "model_id", "model_name", ".model")
 RUN = ("fold", "split", "window", "run", "run_id", "version", "step")  # of a backtest
-SAMPLE = ("sample_id", "sample", "draw", ".rep")
+SAMPLE = ("sample_id", "sample_idx", "sample", "draw", ".rep")
 VERSION = ("as_of", "as_of_date", "asof", "vintage")  # of an actual
 # The one number column of a table whose rows or sheets say what they measure.
 VALUE = ("value", "qty", "quantity", "units", "volume", "amount", "menge", "wert")
@@ -44,7 +44,8 @@ NUMBER = r"^[-+]?(?:(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[
 _OF_A_PLAN = "((forecast|fcst|fc|plan|planning|model|sop|s op) )?"
 _UNIT = "( (in )?(id|no|name|on|at|date|time|period|(day|week|month|step)s?))?"
 _INCIDENTAL = re.compile(
-    r"(.*-(lo|hi)-[\d.]+|.*_(lower|upper)|unnamed: \d+|__index_level_\d+__|:?index|0\.\d+|)",
+    r".*-(lo|hi)-[\d.]+|.*_(lower|upper)|0\.\d+|\.innov"
+    r"|unnamed: \d+|__index_level_\d+__|:?index|",
     re.DOTALL,
 )
 
@@ -98,9 +99,24 @@ def is_edition(column: str) -> bool:
     return not is_place and bool(re.fullmatch(rf"({_OF_A_PLAN}({kinds})|{made}){_UNIT}", words))
 
 
+def counts_steps_ahead(column: str) -> bool:
+    """Of an edition: whether its smallest number is the latest forecast."""
+    return is_lead(column) or bool(re.search(r"\b(lead|step|f?h|offset)\b", _words(column)))
+
+
+def may_be_edition(column: str) -> bool:
+    kinds = r"window|split|fold|backtest|cv|run|issue|created|release|stand|(fcst|forecast) type"
+    return counts_steps_ahead(column) or bool(re.search(rf"\b({kinds})\b", _words(column)))
+
+
 def may_be_origin(column: str) -> bool:
     """Whether a second column of dates is likely to say when a row was forecast."""
     return bool(re.search(r"forecast|fcst|train|origin|submi", _words(column)))
+
+
+def is_about_models(column: str) -> bool:
+    """Such as `best_model`, which may change from one cutoff to the next."""
+    return "model" in _words(column).split() and slug(column) not in MODEL
 
 
 def is_about_weeks(column: str) -> bool:

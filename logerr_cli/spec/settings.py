@@ -111,6 +111,10 @@ class Settings(Options):
         return False
 
     @property
+    def adds_up_rows(self) -> bool:
+        return bool(self.sum_by)
+
+    @property
     def near_zero_threshold(self) -> float:
         return self.offset if self.near_zero is None else self.near_zero
 
@@ -176,6 +180,10 @@ class HistorySettings(Settings, _Top):
     id: Sequence[str] = option(
         "texts", "COL", "Column that identifies a series, to find its latest forecast. Repeatable.")
 
+    @property
+    def adds_up_rows(self) -> bool:
+        return True
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CompareSettings(Settings, _Top, _Reference):
@@ -227,7 +235,9 @@ class DiagnoseSettings(Settings, _Top):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ReportSettings(Settings, _Reference, _Window):
-    pass
+    @property
+    def adds_up_rows(self) -> bool:
+        return True
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

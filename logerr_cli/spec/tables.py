@@ -82,6 +82,9 @@ class Table(Protocol):
     def labels(self, column: str, most: int) -> list[str] | None:
         """All distinct values, which takes a look ahead. None if there are over `most`."""
 
+    def differing(self, columns: list[str], keys: list[str], value: str | None) -> list[str]:
+        """Those that differ among rows with equal keys, if `value` never does. It looks ahead."""
+
     def lacking(self, column: str) -> list[int]:
         """The numbers of the files without this column."""
 

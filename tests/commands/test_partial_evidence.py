@@ -83,3 +83,19 @@ def test_a_forecast_that_is_the_actual_gets_a_note(logerr):
 @pytest.mark.filterwarnings("error")
 def test_a_limit_may_be_a_numpy_number():
     assert not logerr_cli.check("demand.csv", max_rmsle=np.float32(0.1))
+
+
+def test_a_model_does_not_bring_its_own_weights(logerr):
+    old, new = (f"k,w,actual,forecast\na,1,10,11\nb,{w},100,{w * 90}\n" for w in (1, 0))
+    command = "compare old.csv new.csv --weight w --fail-if-worse"
+    logerr(command, old=old, new=new).fails(3, "another weight")
+    plan, truth = "k,w,forecast\na,1,11\nb,0.01,900\n", "k,w,actual\na,1,10\nb,1,100\n"
+    command = "check a.csv --truth t.csv --weight w --max-rmsle 9"
+    logerr(command, a=plan, t=truth).fails(3, "another weight")
+
+
+@pytest.mark.parametrize("period", ["", "--sum-by :year"])
+def test_the_age_rule_leaves_the_sums_as_they_are(logerr, period):
+    rows = "".join(f"{date.today()} 00:0{minute},a,10,15\n" for minute in range(3))
+    command = f"check a.csv --sum-by item {period} --require 'mae < 10' --max-age 2d --format json"
+    assert failures(logerr(command, a="date,item,actual,forecast\n" + rows)) == ["mae"]

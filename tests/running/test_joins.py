@@ -149,3 +149,9 @@ def test_items_that_only_the_plan_filters_out_do_not_return_as_zeros(logerr):
     command = "score a.csv --truth t.csv --missing zero --where"
     logerr(f"{command} family=Food", a=plan, t=sold).fails(2, "'family'", "--lookup")
     assert logerr(f"{command} sku=A --format json").model["overall"]["n"] == 1
+
+
+def test_actuals_that_only_the_truth_filters_out_do_not_return_as_zeros(logerr):
+    plan, sold = "sku,forecast\nA,9\nB,50\n", "sku,promo,actual\nA,1,10\nB,0,50\n"
+    command = "score a.csv --truth t.csv --missing zero --where promo=1"
+    logerr(command, a=plan, t=sold).fails(2, "'promo'", "an actual of 0")

@@ -169,6 +169,8 @@ def test_a_condition_on_the_actual_leaves_the_naive_forecast_its_history(logerr)
         ["11.2026", "12.2026", "13.2026"],
         ["W04 2026", "W05a 2026", "W05b 2026"],
         ["2025-11", "2025-12", "2025-13"],
+        ["011.2026", "012.2026", "001.2027"],
+        ["FY27-Nov", "FY27-Dec", "FY27-Jan"],
         ["May 2026", "Jun 2026 (A)", "Jul 2026*"],
     ],
 )
@@ -194,6 +196,8 @@ def test_numbered_months_pair_with_named_ones(logerr, spelling):
     ("plan", "sold"),
     [
         ("id,Feb-26,Mar-26\na,12,15\n", "id,P01 2026,P02 2026\na,1,10\n"),
+        ("id,26-Feb,26-Mar\na,12,15\n", "id,Jan 2026,Feb 2026\na,1,10\n"),
+        ("id,02/26,03/26\na,12,15\n", "id,Jan 2026,Feb 2026\na,1,10\n"),
         ("date,a_q0.1,a_q0.5\n2026-01-01,1,2\n", "date,a,b\n2026-01-01,2,9\n"),
     ],
 )
@@ -215,6 +219,10 @@ def test_sales_lines_stay_long_beside_a_wide_plan(logerr):
         ("lag", -12, -1),
         ("train_end", "2025-11-01", "2025-12-01"),
         (".id", 1, 2),
+        ("created_at", "2025-11-01", "2025-12-01"),
+        ("Plan Date", "2025-11-01", "2025-12-01"),
+        ("lead_time", 2, 1),
+        ("cv_window", 0, 1),
         ("Planversion", 1, 2),
     ],
 )
@@ -261,3 +269,58 @@ def test_a_lag_in_steps_across_gaps_is_noted(logerr, days, is_uneven):
     assert (
         "uneven_lag" in logerr("compare a.csv --naive 2 --format json", a=rows).notes
     ) == is_uneven
+
+
+@pytest.mark.parametrize(("second_actual", "sums"), [(10, [(10, 2), (10, 18)]), (30, [(40, 20)])])
+def test_a_second_date_is_an_edition_only_if_the_actual_repeats(logerr, second_actual, sums):
+    rows = "item,date,entered,actual,forecast\na,2026-01-01,2025-11-01,10,2\n"
+    rows += f"a,2026-01-01,2025-12-01,{second_actual},18\n"
+    assert_figures(logerr("score a.csv --sum-by item --format json", a=rows).model["overall"], sums)
+
+
+def test_what_changes_with_the_cutoff_is_no_series(logerr):
+    rows = "item,date,cutoff,horizon,best_model,actual,forecast\n"
+    rows += "a,2026-01-03,2026-01-01,2 days,ets,10,8\na,2026-01-03,2026-01-02,1 days,arima,10,11\n"
+    (step,) = logerr("history a.csv --format json", a=rows).model["steps"]
+    assert (step["actual"], step["forecast"]) == (10, 11)
+
+
+def test_the_naive_forecast_knows_no_more_than_the_training_data(logerr):
+    rows = "date,train_end,actual,forecast\n2026-01-01,2025-12-31,10,9\n"
+    rows += "2026-01-02,2026-01-01,20,21\n2026-01-03,2026-01-01,40,41\n"
+    naive = logerr("compare a.csv --naive 1 --format json", a=rows).json["models"][1]
+    assert_figures(naive["overall"], [(20, 10), (40, 10)])
+
+
+def test_a_plan_for_one_month_is_not_one_for_its_first_day(logerr):
+    logerr(JOIN, a="sku,date,forecast\nA,2026-01-01,300\n", t=JANUARY).fails(3, "--on :month")
+    assert logerr(f"{JOIN} --on sku --on date").code == 0
+
+
+def test_months_that_a_condition_leaves_out_of_the_sales_are_not_zero(logerr):
+    plan = "sku,month,forecast\nA,2025-12,99\nA,2026-01,300\n"
+    command = f"{JOIN} --on :month --missing zero --where 'date >= 2026-01-01' --format json"
+    outcome = logerr(command, a=plan, t=JANUARY + "A,2025-12-05,90\n")
+    assert_figures(outcome.model["overall"], [(310, 300)])
+
+
+def test_a_year_among_months_without_a_certain_year_is_no_step(logerr):
+    sheet = "Item,Key Figure,26-Jan,26-Feb,FY26\na,Actual,10,20,30\na,Forecast,12,15,27\n"
+    overall = logerr("score a.csv --format json", a=sheet).model["overall"]
+    assert_figures(overall, [(10, 12), (20, 15)])
+
+
+def test_days_are_cut_in_one_zone(logerr):
+    local = ["2026-10-25T00:30+02:00", "2026-10-25T02:00+02:00", "2026-10-25T02:00+01:00"]
+    utc = ["2026-10-24T22:30Z", "2026-10-25T00:00Z", "2026-10-25T01:00Z"]
+    plan = "date,forecast\n" + "".join(f"{time},5\n" for time in local)
+    sold = "date,actual\n" + "".join(f"{time},4\n" for time in utc)
+    logerr(f"{JOIN} --on :day", a=plan, t=sold).fails(3, "different zones", "--time-zone")
+    outcome = logerr(f"{JOIN} --on :day --time-zone Europe/Berlin --format json")
+    assert_figures(outcome.model["overall"], [(12, 15)])
+
+
+def test_numbered_training_history_is_not_owed_a_forecast(logerr):
+    plan, sold = "unique_id,ds,ETS\na,10,12\n", "unique_id,ds,y\na,9,70\na,10,10\n"
+    outcome = logerr(f"{JOIN} --missing zero --format json", a=plan, t=sold)
+    assert_figures(outcome.model["overall"], [(10, 12)])

@@ -28,7 +28,19 @@ PAIRS = [(10, 12), (20, 15), (5, 9), (7, 3)]
         (f"{NORTH}{SOUTH},,10.5,9.75\n", "6"),
         (f"{NORTH}{SOUTH}Итого,,42,\n", "6"),
         (f"{NORTH}{SOUTH}N Total,,30,27\nS Total,,12,12\nGrand Total,,42,39\n", "6, 7, 8"),
-        *((f"{NORTH}{SOUTH}{label},,42,39\n", "6") for label in ("All Items", "*", "TTL", "Σ")),
+        *(
+            (f"{NORTH}{SOUTH}{label},,42,39\n", "6")
+            for label in (
+                "All Items",
+                "*",
+                "TTL",
+                "Σ",
+                "Eindtotaal",
+                "Suma końcowa",
+                "Общий итог",
+                "総計",
+            )
+        ),
     ],
 )
 def test_totals_are_left_out_and_named_in_any_format(logerr, rows, lines):
@@ -180,3 +192,8 @@ def test_random_items_are_no_compact_pivot_table(logerr, largest):
     for _ in range(10):
         rows = (f"i{n},{rng.randint(0, largest)},{rng.randint(0, largest)}\n" for n in range(300))
         assert logerr("score a.csv", a="item,actual,forecast\n" + "".join(rows)).code == 0
+
+
+def test_a_grand_total_of_half_the_rows_shows_a_small_compact_pivot(logerr):
+    rows = "North,50,60\nchair,30,45\ntable,20,15\nSouth,5,9\nbed,5,9\nGrand Total,55,69\n"
+    logerr("score a.csv", a="Row Labels,Actual,Forecast\n" + rows).fails(3, "compact form")

@@ -25,7 +25,10 @@ from logerr_cli.spec.tables import Table
 def without_sums(headers: Sequence[str]) -> list[str]:
     """A Total column is no step, nor is a quarter or a year that stands among months."""
     plain = [header for header in headers if not re.search(SUMMARY_LABEL, header)]
-    shortest = min(map(period_length, filter(looks_like_period, plain)), default=None)
+    shortest = min(
+        map(period_length, (h for h in plain if looks_like_period(h) or names_month(h))),
+        default=None,
+    )
     return [header for header in plain if shortest is None or period_length(header) <= shortest]
 
 
@@ -39,7 +42,9 @@ def _period_in(header: str) -> str:
         r"(.*?)[\s_:-]+\(?[^\W\d_]+[.)]?",
     ):
         found = re.fullmatch(words_around, header.strip())
-        if found and not found[1].isdigit() and looks_like_period(found[1]):
+        if not found or found[1].isdigit() or names_month(header) != names_month(found[1]):
+            continue
+        if looks_like_period(found[1]):
             return found[1]
     return header
 
@@ -50,9 +55,20 @@ def as_months(table: Table, headers: Sequence[str]) -> pl.Series | None:
     return table.parse_times([f"{f[1]}-{f[2]}" for f in found if f]) if all(found) else None
 
 
-def have_years(headers: Sequence[str]) -> bool:
-    periods = list(map(_period_in, headers))
-    return all(looks_like_period(p) and re.search(r"(?<!\d)(19|20)\d\d", p) for p in periods)
+def are_in_calendar(headers: Sequence[str]) -> bool:
+    """Whether all name a month, or a period with its year."""
+    return all(
+        names_month(period)
+        or (looks_like_period(period) and re.search(r"(?<!\d)(19|20)\d\d", period))
+        for period in map(_period_in, headers)
+    )
+
+
+def names_month(header: str) -> bool:
+    """As `26-Feb`, `02/26` and `FY27-Nov` do, whose year or day is not certain."""
+    words = re.findall(r"[a-z]{3,}", header.lower())
+    is_numbered = re.fullmatch(r"(0[1-9]|1[0-2])/\d\d", header.strip())
+    return bool(is_numbered) or any(month_number(word, any_language=False) for word in words)
 
 
 def name_of(header: str) -> str:

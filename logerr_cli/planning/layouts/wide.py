@@ -190,7 +190,7 @@ def _by_date(headers: list[str], dates: pl.Series | None) -> list[str]:
 def _note_positions(draft: Draft, ours: list[str], theirs: list[str]) -> Draft:
     data, truth = map(draft.view, ROLES)
     our_periods, their_periods = (
-        steps.have_years(own) or steps.dates_of(view.table, own) is not None
+        steps.are_in_calendar(own) or steps.dates_of(view.table, own) is not None
         for view, own in ((data, ours), (truth, theirs))
     )
     are_series = _is_dated(data) and _is_dated(truth)

@@ -77,7 +77,12 @@ def asymmetry(result: ScoreResult, figures: Row) -> Table:
         [
             Column("", ["Under-forecasts", "Over-forecasts", f"Actuals up to {near:g}"], "label"),
             Column("Rows", [spell(figures[f"{kind}_share"], "share") for kind in kinds]),
-            Column("Error", [spell(error, "share") for error in errors], tones=tones, bars=errors),
+            Column(
+                "Error" if result.metric.is_squared else "Of MSLE",
+                [spell(error, "share") for error in errors],
+                tones=tones,
+                bars=errors,
+            ),
             *[Column("", remarks, "label", spare=3, tones=["quiet"] * 3)] * any(remarks),
         ]
     )
