@@ -132,7 +132,7 @@ class Stack:
         if not yearly:
             return self._scan(fields, part, fill)
         rows = self._scan({**fields, _YEAR: Field(self._years[0], "text")}, part, fill)
-        year = pl.col(_YEAR).str.extract(r"(\d{2,4})").cast(pl.Int64)
+        year = pl.col(_YEAR).str.extract("([0-9]{2,4})").cast(pl.Int64)
         return rows.with_columns(pl.col(yearly) + 100 * year).drop(_YEAR)
 
     @cached_property
