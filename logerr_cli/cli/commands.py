@@ -23,6 +23,9 @@ def run(name: str, flags: dict[str, Any]) -> int:
     protect(
         [destination.output, getattr(destination, "junit", None)], [*files, *filter(None, others)]
     )
+    junit = str(getattr(destination, "junit", ""))
+    if os.path.isfile(junit) and has_format(junit):  # as after `--junit *.csv`
+        raise UsageError(f"{junit} holds data, and will not be written over.", "Name an .xml file.")
     if destination.dry_run:
         return _dry_run(files, settings, destination)
     if isinstance(destination, declared.ReportOutput):

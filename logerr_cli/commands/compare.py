@@ -63,7 +63,8 @@ class Compare:
             return decide.with_series(query, settings.id)
         if not query.columns.model and len(query.columns.models) == 1:
             _require_rivals(len(inputs.data.table.files))
-            query = decide.decide(inputs, replace(settings, model=names.FILE))
+            in_paths = names.conventional(names.MODEL, inputs.data.table.files[0].constants)
+            query = decide.decide(inputs, replace(settings, model=[*in_paths, names.FILE][0]))
         if settings.is_gate and settings.reference is None and not _user_ordered_models(query):
             problem = "The gate needs to know which model is the one to beat."
             raise UsageError(problem, "Name it with --reference NAME.")

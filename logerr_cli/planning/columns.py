@@ -153,7 +153,7 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
 
 
 def _may_be_model(column: str) -> bool:
-    is_quantile_or_place = re.fullmatch(r".*(_ql[\d.]+|-q-\d+)|level_\d|h", column)
+    is_quantile_or_place = re.fullmatch(r".*(_ql[\d.]+|-q-\d+|-loc|-scale)|level_\d|h", column)
     return not (is_quantile_or_place or names.is_lead(column) or names.slug(column) == "fold")
 
 

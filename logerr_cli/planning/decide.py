@@ -114,6 +114,7 @@ def with_row_ids(query: Query, given: Iterable[str]) -> Query:
     chosen = list(map(query.inputs.find, given))
     values = {columns.model, columns.weight, *columns.forecasts, *columns.actuals}
     usual = [c for c in _columns_of_a_row(query) if c not in values and not data.is_incidental(c)]
+    usual = [c for c in usual if not (names.is_residual(c) and data.kind(c) in NUMERIC)]
     # One model may be scored on its median, and another on its mean.
     if levels := names.conventional(names.QUANTILE, usual):
         usual = [

@@ -18,7 +18,7 @@ def find_editions(inputs: Inputs, settings: Settings, columns: Columns) -> tuple
     unplaced = [c for c in free if c not in (columns.time, *dict(columns.pairing.keys))]
     if columns.time:
         found += [c for c in unplaced if names.may_be_origin(c) and data.kind(c) == "date"]
-    if columns.time and (settings.adds_up_rows or columns.pairing.period):
+    if settings.adds_up_rows or columns.pairing.period:
         known = {*found, columns.cutoff, *columns.by, *columns.sum_by}
         found += _shown_by_rows(inputs, columns, free, [c for c in unplaced if c not in known])
     found.sort(key=lambda column: _rank(data, column))
@@ -28,6 +28,10 @@ def find_editions(inputs: Inputs, settings: Settings, columns: Columns) -> tuple
 def _rank(data: View, column: str) -> tuple[bool, bool, bool]:
     kind = data.kind(column)
     return kind != "date", kind == "text", not names.counts_steps_ahead(column)
+
+
+def _may_be_edition(data: View, column: str) -> bool:
+    return data.kind(column) == "date" or names.may_be_edition(column)
 
 
 def _shown_by_rows(
@@ -40,7 +44,7 @@ def _shown_by_rows(
         column
         for column in unknown
         if not data.is_made(column)
-        and (data.kind(column) == "date" or names.may_be_edition(column))
+        and (names.may_be_model(column) or (columns.time and _may_be_edition(data, column)))
         # Without actuals to go by, rows of several types may be the parts of one forecast.
         and (actual or data.kind(column) != "text")
     ]

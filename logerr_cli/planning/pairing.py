@@ -35,11 +35,11 @@ def find_pairing(
     if names.conventional(["output_type"], truth.columns):  # a hub's truth has them, left blank
         values = values | set(levels)
     common = shared((c for c in data.columns if not data.is_incidental(c)), truth, values)
-    if were_found := not keys:  # fractions on both sides, and prices, are values too
+    if were_found := not keys:  # fractions and prices are values too
         keys = [
             (a, b)
             for a, b in common
-            if not (_has_fractions(data, a) and _has_fractions(truth, b))
+            if not _are_measured((data, a), (truth, b))
             and not (names.is_amount(a) and data.kind(a) in NUMERIC)
         ]
         keys = keys or common
@@ -70,6 +70,13 @@ def _named(data: View, truth: View, text: str) -> Pair:
     left, _, right = (text, "", "") if text in data.columns else text.partition("=")
     own = names.fold(left) if names.fold(left) in (names.FILE, names.FOLDER) else None
     return own or data.find(left), truth.find(right or left)
+
+
+def _are_measured(*sides: tuple[View, str]) -> bool:
+    """Prophet names a regressor's effect as the truth names the regressor, which may be 0 or 1."""
+    fractional = [_has_fractions(view, column) for view, column in sides]
+    are_numbers = all(view.kind(c) in NUMERIC and given(view.sample(c)) for view, c in sides)
+    return all(fractional) or (are_numbers and any(fractional))
 
 
 def _has_fractions(view: View, column: str) -> bool:

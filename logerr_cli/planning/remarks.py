@@ -53,7 +53,6 @@ def _refuse_one_sided_conditions(query: Query, truth: View) -> None:
     keys = {key for pair in columns.pairing.keys for key in pair}
     of_actuals = {
         *keys,
-        *columns.actuals,
         *names.conventional((*usual, *names.VERSION), truth.columns),
     }
     for column in (condition.column for condition in query.conditions):

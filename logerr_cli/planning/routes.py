@@ -194,6 +194,8 @@ class Routes:
         columns = self._query.columns
         is_value = condition.column in (*columns.actuals, *columns.forecasts)
         holders = self._holders(condition.column)
+        if self.truth and condition.column in set(columns.actuals) & set(columns.forecasts):
+            holders = [self.truth]  # `Sales > 0` is about what sold, and must not drop the misses
         for route in holders:
             column = route.view.spelling(condition.column) or condition.column
             kind = _compared_as(condition, route.view.kind(column), is_value)

@@ -206,7 +206,13 @@ class Source(ABC):
 
     def _mark_of_samples(self) -> str | None:
         """The one that all number columns with a telling value agree on."""
-        columns = (i for i in range(min(len(self.columns), 200)) if self.kind(i) == "number")
+        keys = set(map(names.fold, self.settings.by))
+        columns = (
+            position
+            for position, name in enumerate(self.columns[:200])
+            if self.kind(position) == "number"
+            and not (names.is_code(name) or names.fold(name) in keys)
+        )
         samples = (pl.Series(self.sample(i), dtype=pl.String) for i in columns)
         marks = {numbers.evidence(sample)[0] for sample in samples} - {None}
         return marks.pop() if len(marks) == 1 else None

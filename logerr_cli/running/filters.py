@@ -23,6 +23,7 @@ from logerr_cli.spec.tables import FRACTIONAL, FieldKind, View
 
 _CODE = r"^0\d|^\d{16}"  # 01 is not 1, and a long id is not its neighbour
 _DURATION = r"(-?\d{1,18}) ?(day|week|wk|month|hour|year)s?"
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 Test = Callable[[pl.DataFrame], pl.Series]  # which rows of a batch pass
 
 
@@ -110,6 +111,17 @@ class _Test:
 
     def _compare_labels(self, labels: pl.Series) -> pl.Series:
         text, condition = as_text(labels), self.condition
+        if not condition.orders and set(map(str.lower, condition.values)) <= _TRUTHS.keys():
+            if labels.dtype == pl.Boolean:
+                return labels.is_in(
+                    [_TRUTHS[value.lower()] for value in condition.values]
+                ).fill_null(False)
+            if condition.values[0].isalpha():  # pandas writes True, and R TRUE
+                return (
+                    text.str.to_lowercase()
+                    .is_in([*map(str.lower, condition.values)])
+                    .fill_null(False)
+                )
         if not condition.orders:
             return text.fill_null("").is_in(condition.values) | self._compare(self._numbers(labels))
         if self.values[0] is not None:

@@ -16,11 +16,12 @@ from logerr_cli.running.grains import (
 from logerr_cli.running.matching import gather, partners, without_partner
 from logerr_cli.running.partitions import Partitions, by_hash, combine, count_for
 from logerr_cli.running.periods import (
-    are_daily,
     blank_short_sums,
     exact_times,
     leads_within_periods,
     on_partial_periods,
+    on_split_weeks,
+    owed_step,
     to_periods,
 )
 from logerr_cli.running.sides import REST, Forecasts, Truth
@@ -50,11 +51,12 @@ def join_truth(
     ours, theirs = _partition(our_side, forecasts, their_side, truth)
 
     dates = {key: ours.distinct(key) for key in keys if schema[key] == pl.Datetime}
-    notes, unneeded, owes_each_day = list[Finding](), list[str](), False
+    notes, unneeded, step = list[Finding](), list[str](), None
     if time and pairing.period:
-        our_times = exact_times(ours)
-        require_fitting_period(query, our_times, exact_times(theirs))
-        owes_each_day = query.settings.is_gate and are_daily(our_times, pairing.period)
+        times = exact_times(ours), exact_times(theirs)
+        require_fitting_period(query, *times)
+        notes += on_split_weeks(routes.data.view, *times, pairing.period)
+        step = owed_step(*times, pairing.period) if query.settings.is_gate else None
         unneeded = leads_within_periods(ours)
         for route, side in ((routes.data, ours), (routes.truth, theirs)):
             notes += on_partial_periods(route.view, side, pairing.period, dates[time], unneeded)
@@ -69,7 +71,7 @@ def join_truth(
         if not query.owes_every_date:  # numbered steps: the earlier ones are the training history
             first = ours.distinct(key).cast(pl.Int64, strict=False).min()
             is_owed &= (pl.col(key).cast(pl.Int64, strict=False) >= pl.lit(first)).fill_null(True)
-    match = _Match(our_side, their_side, is_owed, models, unneeded, owes_each_day)
+    match = _Match(our_side, their_side, is_owed, models, unneeded, step)
     return with_findings(combine([ours, theirs], match), notes)
 
 
@@ -124,13 +126,13 @@ class _Match:
     is_owed: pl.Expr  # whether a truth row should have a forecast
     models: list[str | None] | None  # those of a model column
     unneeded: list[str]  # columns of the forecasts
-    owes_each_day: bool  # of a period, that has an actual
+    owed_step: str | None  # each one of a period that has sales must have a forecast
 
     def __call__(self, sides: list[pl.DataFrame], findings: list[Finding]) -> pl.DataFrame:
         query, named, keys = self.truth.query, self.truth.keys, list(self.truth.keys)
         ours = without(sides[0], self.unneeded)
-        if self.owes_each_day and query.settings.missing != "zero":
-            ours = blank_short_sums(ours, sides[1], keys)
+        if self.owed_step and query.settings.missing != "zero":
+            ours = blank_short_sums(ours, sides[1], keys, self.owed_step)
         ours = self.forecasts.one_per_key(ours, findings)
         theirs = self.truth.one_per_key(sides[1], findings)
         rows = partners(ours[keys], theirs[keys])

@@ -1,5 +1,7 @@
 """Refuses a table whose subtotals bear plain names, as a pivot table's compact form has them."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -14,6 +16,7 @@ from logerr_cli.spec.tables import Field, Inputs, View
 
 _ROWS, _MOST_LEVELS = 3000, 5
 _LEAST_SUM = 20  # smaller counts add up by chance
+_LEVEL = r"(?i)\b(level|ebene|niveau|nivel)\b"  # a column that says which a row is of
 _WORKSHEET_ROWS = 1 << 20
 
 
@@ -22,6 +25,7 @@ def refuse_unmarked_subtotals(
 ) -> None:
     """All levels share one column of labels. Other labels say which measure or time a row has."""
     table, measure = view.table, view.measure and view.measure.column
+    labels = {n: f for n, f in labels.items() if not re.search(_LEVEL, f.column)}
     outline = [
         n for n, f in labels.items() if table.kind(f.column) == "text" and f.column != measure
     ]

@@ -28,21 +28,39 @@ def exact_times(side: Partitions) -> pl.Series:
     return pl.concat(side.distinct(name) for name in (FIRST, LAST) if name in side.schema).unique()
 
 
-def are_daily(times: pl.Series, period: str) -> bool:
-    """Whether these distinct times are days within longer periods, and not weeks or months."""
-    days = times.drop_nulls().dt.truncate("1d").unique()
-    has_several = days.dt.truncate(names.PERIOD_LENGTHS[period]).is_duplicated().any()
-    return has_several and is_finer(cadence(days), GRAINS[":week"])
+def owed_step(ours: pl.Series, theirs: pl.Series, period: str) -> str | None:
+    """The step within a period for which forecasts are owed, if any. The times are distinct."""
+    ours = ours.drop_nulls()
+    if not ours.dt.truncate(names.PERIOD_LENGTHS[period]).is_duplicated().any():
+        return None
+    step = cadence(ours)
+    if is_finer(step, GRAINS[":week"]):
+        return "1h" if period == ":day" else "1d"
+    if is_finer(step, GRAINS[":month"]):  # a day's sales do not show which week they are of
+        return None if is_finer(cadence(theirs), step) else "1w"
+    return "1mo" if step == GRAINS[":month"] else None
 
 
-def blank_short_sums(forecasts: pl.DataFrame, truth: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """A period's forecasts are missing if they have no row for a day on which something sold."""
-    day = pl.col(FIRST).dt.truncate("1d")
+def on_split_weeks(view: View, ours: pl.Series, theirs: pl.Series, period: str) -> list[Finding]:
+    is_weekly = len(ours) > 2 and cadence(ours) == GRAINS[":week"]
+    if not (is_weekly and is_finer(GRAINS[":week"], GRAINS[period])) or cadence(theirs) == cadence(
+        ours
+    ):
+        return []
+    message = f"Each week of {view.name} counts wholly in the {period[1:]} of its date, though it "
+    return [remark("partial_period", f"{message}may reach into another. --on :week is exact.")]
+
+
+def blank_short_sums(
+    forecasts: pl.DataFrame, truth: pl.DataFrame, keys: list[str], step: str
+) -> pl.DataFrame:
+    """A period's forecasts are missing if they have no row for a step in which something sold."""
+    time = pl.col(FIRST).dt.truncate(step)
     identity = [*keys, *(n for n in forecasts.columns if n.startswith(APART) or n == MODEL)]
     has_sold = pl.any_horizontal(pl.col(f"^{ACTUAL}:.*$").fill_nan(None) != 0)
-    sold = truth.filter(has_sold).select(*keys, day).unique()
+    sold = truth.filter(has_sold).select(*keys, time).unique()
     owed = forecasts[identity].unique().join(sold, keys, nulls_equal=True)
-    given = forecasts.select(*identity, day)
+    given = forecasts.select(*identity, time)
     short = owed.join(given, [*identity, FIRST], "anti", nulls_equal=True)[identity].unique()
     if short.is_empty():
         return forecasts

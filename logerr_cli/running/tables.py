@@ -12,13 +12,13 @@ from logerr_cli.reading.batches import detach, each_batch, without
 from logerr_cli.running.filters import Test, bind, keep_passing
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.cells import UNCALCULATED
+from logerr_cli.spec.cells import UNCALCULATED, looks_like_period
 from logerr_cli.spec.errors import UsageError
 from logerr_cli.spec.findings import FILTERED, Finding, reject
 from logerr_cli.spec.labels import as_text, per_distinct
-from logerr_cli.spec.tables import Field, Fields, Measure, Melt, Part
+from logerr_cli.spec.tables import Field, Fields, Measure, Melt, Part, View
 
-_MEASURE, _CELL = "measure", "cell:"
+_MEASURE, _CELL, _YEAR = "measure", "cell:", "cell:\0year"
 
 
 def read(
@@ -33,6 +33,8 @@ def read(
         stored |= {_CELL + column: Field(column, "number") for column in sources if column}
     if view.measure:
         stored[_MEASURE] = Field(view.measure.column, "label")
+    if year := _year_of_steps(view, made):
+        stored[_YEAR] = Field(year, "text")
     rows = view.table.scan(stored, part)
     tests = {n: bind(n, c, route.fields[n].kind, view) for n, c in route.conditions.items()}
     early = [*(test for name, test in tests.items() if name in stored), *more_tests]
@@ -63,6 +65,17 @@ def batches(route: Route) -> Iterator[pl.DataFrame]:
     return (detach(batch)[0] for batch in read(route).collect_batches())
 
 
+def _year_of_steps(view: View, made: Fields) -> str | None:
+    """The column of years, where headers such as Jan and Feb start again in each."""
+    if view.melt is None or view.melt.times.dtype == pl.Datetime:
+        return None
+    if not any(field.kind == "time" for field in made.values()):
+        return None
+    labels = view.melt.labels.to_list()
+    are_yearly = len(labels) < 100 and all(map(looks_like_period, labels))
+    return next(filter(names.is_year, view.table.columns), None) if are_yearly else None
+
+
 def _is_no_total(totals: Sequence[int], batch: pl.DataFrame) -> pl.Series:
     return pl.Series(~np.isin(batch[s.AT].to_numpy(), totals))
 
@@ -80,6 +93,9 @@ def _of_measure(
             ),
         )
 
+    if (is_header := is_among([measure.column])).any():
+        problem, hint = "is a second header, with other columns", "Put the blocks side by side."
+        batch = reject(batch, is_header, findings, problem, hint)
     others = batch.height - int(is_among([*measure.labels, *measure.elsewhere]).sum())
     findings += [Finding(FILTERED, others * counted_as)] if others * counted_as else []
     return without(batch.filter(is_among(measure.labels)), [_MEASURE])
@@ -139,7 +155,10 @@ def _melt(melt: Melt, made: Fields, batch: pl.DataFrame) -> pl.DataFrame:
             )
         else:
             steps = melt.labels if field.kind in ("label", "text", "key") else melt.times
-            columns.append(steps[step].alias(name))
+            steps = steps[step]
+            if field.kind == "time" and _YEAR in batch:
+                steps += 100 * batch[_YEAR].str.extract("([0-9]{2,4})").cast(pl.Int64)[row]
+            columns.append(steps.alias(name))
     return batch[[name for name in batch.columns if not name.startswith(_CELL)]][row].hstack(
         columns
     )

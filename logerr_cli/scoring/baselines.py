@@ -41,6 +41,17 @@ def require_same_settings(baseline: Baseline, settings: Mapping[str, Any], gate:
             return sorted(str(plain(item)) for item in value)
         return names.fold(value) if isinstance(value, str) else value
 
+    def period(options: Mapping[str, Any]) -> str | None:
+        keys = options.get("on")
+        given = plain(keys) if isinstance(keys, list | tuple) else []
+        return next((key for key in given if key in names.PERIODS), None)
+
+    if period(baseline.settings) != period(settings):
+        raise UsageError(
+            f"{baseline.path} was made with --on {period(baseline.settings) or 'exact times'}, "
+            f"and this run has {period(settings) or 'exact times'}.",
+            "Use the same period, or make a new baseline.",
+        )
     for name in (*SCORING, *(["by"] if gate.group_tolerance else [])):
         theirs, ours = baseline.settings.get(name), settings[name]
         if plain(theirs) != plain(ours):

@@ -105,7 +105,7 @@ def _versus(
     theirs = {
         "rmsle": math.sqrt(total["squares"] / weights),
         "mae": total["misses"] / weights,
-        "wape": total["misses"] / volume if volume else None,
+        "wape": total["misses"] / volume if volume > 0 else None,
     }
     rmsle_change = _relative(model.overall["rmsle"], theirs["rmsle"], total["square_gap"])
     miss_change = _relative(total["misses"] + total["miss_gap"], total["misses"], total["miss_gap"])
@@ -220,7 +220,7 @@ def _on_disagreement(models: Sequence[ModelScore], reference: str) -> Iterator[N
             and changes[one][0] < changes[other][0]
             and changes[one][1] > changes[other][1]
         ):
-            message = f"RMSLE prefers {one}, but WAPE prefers {other}."
+            message = f"RMSLE prefers {one}, but WAPE prefers {other}, on the rows compared."
             yield Note(
                 "metrics_disagree", f"{message} RMSLE weighs every item alike; WAPE weighs units."
             )

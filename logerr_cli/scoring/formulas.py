@@ -14,6 +14,7 @@ SQUARE = col("under_square") + col("over_square")
 SCORED = col("n") + col("merged")  # original rows, before any --sum-by
 _MSLE = SQUARE / col("weights")
 MISSED_UNITS = col("under_units") + col("over_units")
+_VOLUME = col("actual_total").clip(0)  # returns that outweigh the sales leave none to divide by
 
 FORMULAS = {
     "n": col("n"),
@@ -22,7 +23,7 @@ FORMULAS = {
     # exp(x) - 1, which keeps the digits of a small x.
     "ratio_error": 2 * (_MSLE.sqrt() / 2).sinh() * (_MSLE.sqrt() / 2).exp(),
     "log_bias": (col("over_log") - col("under_log")) / col("weights"),
-    "volume_bias": (col("over_units") - col("under_units")) / col("actual_total"),
+    "volume_bias": (col("over_units") - col("under_units")) / _VOLUME,
     "under_share": col("under_n") / col("n"),
     "over_share": col("over_n") / col("n"),
     "under_error_share": col("under_square") / SQUARE,
@@ -39,7 +40,7 @@ FORMULAS = {
     "under_units": col("under_units"),
     "over_units": col("over_units"),
     "mae": MISSED_UNITS / col("weights"),
-    "wape": MISSED_UNITS / col("actual_total"),
+    "wape": MISSED_UNITS / _VOLUME,
     "coverage": SCORED / (SCORED + col("uncovered")),
     "error_share": SQUARE / SQUARE.sum().over(MODEL),
     "miss_share": MISSED_UNITS / MISSED_UNITS.sum().over(MODEL),

@@ -47,7 +47,7 @@ _ALL = "alle|all|tous|todos|tutti|overall"
 SUMMARY_WORD = rf"(?i)\b(?:{_TOTALS}|{MEANS})\b"
 SUMMARY_LABEL = (
     rf"{SUMMARY_WORD}|^\(?(?:(?:{_ALL})(?: \w+)?|{STATISTICS}|ttl|tot|[yqm]td(?: ?\d+)?)[:.)]?$"
-    r"|^(?:\*+|Σ|∑)$"
+    r"|^(?:\*+|Σ|∑|__total|<aggregated>)$"
 )
 # From the longest period to the shortest that sums of finer ones are labelled with.
 LONG_PERIODS = (

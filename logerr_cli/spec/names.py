@@ -109,6 +109,21 @@ def may_be_edition(column: str) -> bool:
     return counts_steps_ahead(column) or bool(re.search(rf"\b({kinds})\b", _words(column)))
 
 
+def may_be_model(column: str) -> bool:
+    return bool(re.search(r"\b(model|method|algorithm|estimator|seed)\b", _words(column)))
+
+
+def is_residual(column: str) -> bool:
+    """Made from the forecast, so it does not identify a row."""
+    return bool(re.search(r"\b(resid(uals?)?|err(or)?|ape|loss|std)\b", _words(column)))
+
+
+def is_code(column: str) -> bool:
+    """Its `4711.01` is no number."""
+    kinds = "id|code|nr|no|number|pos|position|material|item|sku|artikel|version"
+    return is_part_of_year(column) or bool(re.search(rf"\b({kinds})$", _words(column)))
+
+
 def may_be_origin(column: str) -> bool:
     """Whether a second column of dates is likely to say when a row was forecast."""
     return bool(re.search(r"forecast|fcst|train|origin|submi", _words(column)))
@@ -124,12 +139,13 @@ def is_about_weeks(column: str) -> bool:
 
 
 def is_year(column: str) -> bool:
+    years = "year|yr|fy|g?jahr|(boek)?jaar|année|año|ann?o|år|rok|ejercicio|exercice|esercizio"
     kind = "(fiscal|fisc|calendar|cal|geschäfts|kalender|iso)"
-    return bool(re.fullmatch(rf"({kind} ?)?(year|jahr|année|año|anno|yr)|fy", _words(column)))
+    return bool(re.fullmatch(rf"({kind} ?)?({years})", _words(column)))
 
 
 def is_part_of_year(column: str) -> bool:
-    parts = r"period|month|monat|mois|\bmes\b|quarter|quartal"
+    parts = r"p[eé]riod|poper|okres|month|monat|maand|mois|\bmese?\b|quarter|quartal"
     return is_about_weeks(column) or bool(re.search(parts, _words(column)))
 
 

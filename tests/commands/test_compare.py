@@ -1,5 +1,6 @@
 import math
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -213,3 +214,17 @@ def test_rows_and_steps_that_only_one_model_has(blank, own, theirs):
     result = logerr_cli.compare(data, forecast=["a", "b"])
     assert f"leaves out {own} of its own and {theirs} of" in str(result.notes)
     assert versus(data).units == 9
+
+
+def test_a_residual_does_not_identify_a_row(logerr):
+    old, new = (f"k,actual,forecast,residual\na,10,{f},{f - 10}\n" for f in (11, 30))
+    assert (
+        logerr("compare old.csv new.csv --format json", old=old, new=new).model["overall"]["n"] == 1
+    )
+
+
+def test_folders_may_name_the_models(logerr):
+    for name, forecast in (("a", 11), ("b", 30)):
+        Path(f"runs/model={name}").mkdir(parents=True)
+        Path(f"runs/model={name}/part.csv").write_text(f"k,actual,forecast\nx,10,{forecast}\n")
+    assert [m["model"] for m in logerr("compare runs --format json").json["models"]] == ["a", "b"]

@@ -99,3 +99,36 @@ def test_the_age_rule_leaves_the_sums_as_they_are(logerr, period):
     rows = "".join(f"{date.today()} 00:0{minute},a,10,15\n" for minute in range(3))
     command = f"check a.csv --sum-by item {period} --require 'mae < 10' --max-age 2d --format json"
     assert failures(logerr(command, a="date,item,actual,forecast\n" + rows)) == ["mae"]
+
+
+@pytest.mark.parametrize(
+    ("times", "period"),
+    [
+        (["2026-06-01", "2026-06-08", "2026-06-15", "2026-06-22"], ":month"),
+        ([f"2026-06-01 0{hour}:00" for hour in range(4)], ":day"),
+        (["2026-01-01", "2026-02-01", "2026-03-01", "2026-04-01"], ":year"),
+    ],
+)
+def test_a_sum_owes_each_of_its_steps(logerr, times, period):
+    truth = "date,actual\n" + "".join(f"{time},10\n" for time in times)
+    command = f"check a.csv --truth t.csv --on {period} --max-rmsle 9"
+    for kept, passes in ((times, True), ([*times[:2], times[3]], False)):
+        plan = "date,forecast\n" + "".join(f"{time},13\n" for time in kept)
+        assert (logerr(command, a=plan, t=truth).code == 0) == passes
+
+
+def test_returns_that_outweigh_the_sales_leave_no_wape(logerr):
+    command = "check a.csv --negative keep --offset 10 --require 'wape < 30%' --format json"
+    outcome = logerr(command, a="actual,forecast\n2,500\n-5,500\n")
+    assert (failures(outcome), outcome.model["overall"]["wape"]) == (["wape"], None)
+
+
+def test_a_baseline_of_days_is_not_one_of_weeks(logerr):
+    logerr("score a.csv --truth t.csv -o base.json", a=forecasts(range(7)), t=TRUTH)
+    logerr("check a.csv --truth t.csv --baseline base.json --new-data --on :week").fails(2, ":week")
+
+
+def test_junit_does_not_replace_a_file_of_forecasts(logerr):
+    rows = "actual,forecast\n1,2\n"
+    logerr("check --max-rmsle 9 --junit a.csv b.csv", a=rows, b=rows).fails(2, "a.csv holds data")
+    assert Path("a.csv").read_text() == rows

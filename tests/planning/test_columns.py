@@ -1,6 +1,8 @@
 import pytest
 from oracle import assert_figures
 
+import logerr_cli
+
 
 def test_conventional_names_are_found_and_named(logerr):
     assert (
@@ -177,3 +179,15 @@ def test_sums_need_one_weight(logerr):
     logerr("score a.csv --sum-by k --weight w", a="k,w,actual,forecast\na,1,1,1\na,2,1,1\n").fails(
         3, "line 3"
     )
+
+
+@pytest.mark.parametrize("condition", ["= False", "!= True", "= false", "!= TRUE"])
+@pytest.mark.parametrize("holiday", [[True, False], ["True", "False"], ["TRUE", "FALSE"]])
+def test_true_and_false_match_in_any_letter_case(holiday, condition):
+    data = {"holiday": holiday, "actual": [1, 5], "forecast": [9, 5]}
+    assert logerr_cli.score(data, where=f"holiday {condition}").rmsle == 0
+
+
+@pytest.mark.parametrize(("column", "code"), [("Periode", "001.2026"), ("Material", "4711.01")])
+def test_a_code_does_not_settle_the_decimal_mark(logerr, column, code):
+    logerr("score a.csv", a=f"{column};actual;forecast\n{code};1.200;1.100\n").fails(3, "--decimal")

@@ -155,3 +155,15 @@ def test_actuals_that_only_the_truth_filters_out_do_not_return_as_zeros(logerr):
     plan, sold = "sku,forecast\nA,9\nB,50\n", "sku,promo,actual\nA,1,10\nB,0,50\n"
     command = "score a.csv --truth t.csv --missing zero --where promo=1"
     logerr(command, a=plan, t=sold).fails(2, "'promo'", "an actual of 0")
+
+
+def test_a_condition_on_the_name_of_both_values_is_about_the_actuals(logerr):
+    plan, sold = "id,Sales\n1,0\n2,9\n", "id,Sales\n1,500\n2,0\n"
+    command = "score a.csv --truth t.csv -a Sales -f Sales --where 'Sales > 0' --format json"
+    assert_figures(logerr(command, a=plan, t=sold).model["overall"], [(500, 0)])
+
+
+def test_a_regressors_effect_is_no_key(logerr):
+    plan, sold = "ds,promo,yhat\n1,0.0,9\n2,4.71,30\n", "ds,promo,y\n1,0,10\n2,1,20\n"
+    outcome = logerr("score a.csv --truth t.csv --format json", a=plan, t=sold)
+    assert_figures(outcome.model["overall"], [(10, 9), (20, 30)])

@@ -324,3 +324,43 @@ def test_numbered_training_history_is_not_owed_a_forecast(logerr):
     plan, sold = "unique_id,ds,ETS\na,10,12\n", "unique_id,ds,y\na,9,70\na,10,10\n"
     outcome = logerr(f"{JOIN} --missing zero --format json", a=plan, t=sold)
     assert_figures(outcome.model["overall"], [(10, 12)])
+
+
+def test_months_across_start_again_with_each_year(logerr):
+    rows = "".join(
+        f"a,{year},{measure},{first},{first + 1}\n"
+        for year, measure, first in [
+            (2026, "Actual", 3),
+            (2026, "Forecast", 5),
+            (2025, "Actual", 1),
+            (2025, "Forecast", 7),
+        ]
+    )
+    steps = logerr("history a.csv --format json", a="Item,Year,Key Figure,Jan,Feb\n" + rows).model[
+        "steps"
+    ]
+    assert [(s["time"], s["actual"]) for s in steps] == [
+        (202501, 1),
+        (202502, 2),
+        (202601, 3),
+        (202602, 4),
+    ]
+
+
+def test_weeks_that_cross_the_end_of_a_month_are_noted(logerr):
+    plan = "sku,date,forecast\n" + "".join(f"A,2026-01-{day},70\n" for day in (12, 19, 26))
+    outcome = logerr(f"{JOIN} --on :month --format json", a=plan, t=JANUARY)
+    assert any("--on :week" in note["message"] for note in outcome.json["notes"])
+
+
+def test_a_second_block_of_months_is_refused(logerr):
+    block = "Item,Key Figure,{} 2026,{} 2026\na,Actual,10,20\na,Forecast,12,15\n"
+    sheet = block.format("Jan", "Feb") + block.format("Mar", "Apr").replace("a,", "b,")
+    logerr("score a.csv", a=sheet).fails(3, "line 4", "second header")
+
+
+@pytest.mark.parametrize("column", ["model", "method", "seed"])
+def test_rival_models_are_not_added_up(logerr, column):
+    rows = f"item,{column},actual,forecast\na,1,100,50\na,2,100,150\n"
+    overall = logerr("score a.csv --sum-by item --format json", a=rows).model["overall"]
+    assert_figures(overall, [(100, 50), (100, 150)])
