@@ -55,6 +55,8 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
         return tuple(dict.fromkeys([*output, *(output.get(n) or inputs.find(n) for n in given)]))
 
     cutoff = one(settings.cutoff, _cutoffs_among)
+    if not settings.cutoff and names.matches(settings.time or "", filter(None, [cutoff])):
+        cutoff = None
     dated = (key for key, _ in pairing.keys if key != cutoff and inputs.data.kind(key) == "date")
     columns = Columns(
         actuals=actuals,

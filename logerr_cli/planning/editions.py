@@ -15,6 +15,7 @@ def find_editions(inputs: Inputs, settings: Settings, columns: Columns) -> tuple
     free = [column for column in data.columns if column not in taken]
     # A --cutoff is taken to tell the forecasts apart, so that sums can go across its horizons.
     found = [c for c in free if names.is_edition(c) or (names.is_lead(c) and not settings.cutoff)]
+    found = [column for column in found if column != columns.time]
     unplaced = [c for c in free if c not in (columns.time, *dict(columns.pairing.keys))]
     if columns.time:
         found += [c for c in unplaced if names.may_be_origin(c) and data.kind(c) == "date"]

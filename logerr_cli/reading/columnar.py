@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Self
 
@@ -12,6 +13,7 @@ import polars as pl
 from logerr_cli.reading.batches import NO_FINDING, each_batch, load_in_parallel
 from logerr_cli.reading.source import Source, Wanted, has_summary_label
 from logerr_cli.spec import names
+from logerr_cli.spec.cells import month_number
 from logerr_cli.spec.errors import DataError, UsageError, quoted
 from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.rows import AT
@@ -41,19 +43,26 @@ def scan_parquet(paths: str | list[str], path_column: str | None = None) -> pl.L
     )
 
 
-# pandas stores a Period as a count of them since 1970. Its first week began on a Monday in 1969.
-_PERIODS = {"Y-DEC": "y", "A-DEC": "y", "Q-DEC": "q", "M": "mo", "W-SUN": "w", "D": "d"}
-_PERIODS |= {"h": "h", "H": "h", "min": "m"}
+_WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
+_PERIOD_UNITS = {"Y": "y", "A": "y", "Q": "q", "M": "mo", "W": "w", "D": "d", "H": "h", "MIN": "m"}
 
 
-def _period_unit(stored: pl.DataType) -> str | None:
-    if isinstance(stored, pl.BaseExtension) and stored.ext_name() == "pandas.period":
-        return _PERIODS.get(json.loads(stored.ext_metadata() or "{}").get("freq"))
-    return None
+def _period(stored: pl.DataType) -> tuple[datetime, str] | None:
+    """pandas stores a Period as a count. This is when number 0 began, and the length of each."""
+    if not (isinstance(stored, pl.BaseExtension) and stored.ext_name() == "pandas.period"):
+        return None
+    frequency = str(json.loads(stored.ext_metadata() or "{}").get("freq")).upper()
+    length, _, ending = frequency.partition("-")
+    first = datetime(1970, 1, 1)
+    if ending in _WEEKDAYS:
+        first = datetime(1969, 12, 23) + timedelta(_WEEKDAYS.index(ending) - 7 * (ending == "SUN"))
+    elif (month := month_number(ending.lower(), any_language=False)) and month < 12:
+        first = datetime(1969, month + 1, 1)
+    return (first, _PERIOD_UNITS[length]) if length in _PERIOD_UNITS else None
 
 
 def _is_opaque(stored: pl.DataType) -> bool:
-    is_unknown = isinstance(stored, pl.Object | pl.BaseExtension) and not _period_unit(stored)
+    is_unknown = isinstance(stored, pl.Object | pl.BaseExtension) and not _period(stored)
     return stored.is_nested() or is_unknown
 
 
@@ -104,7 +113,7 @@ class Columnar(Source):
             if names.is_about_dates(name) and super().kind(position) == "date":
                 return "date"
             return "integer" if stored.is_integer() and stored != pl.UInt64 else "float"
-        if stored in (pl.Date, pl.Datetime) or _period_unit(stored):
+        if stored in (pl.Date, pl.Datetime) or _period(stored):
             return "date"
         if _is_opaque(stored):
             return "nested"
@@ -205,9 +214,9 @@ class Columnar(Source):
     def _column(self, name: str, wanted: Wanted) -> pl.Expr:
         position = wanted.positions[name]
         stored, column = self._types[position], pl.nth(position + 1).alias(name)
-        if unit := _period_unit(stored):
-            first = pl.datetime(1969, 12, 22) if unit == "w" else pl.datetime(1970, 1, 1)
-            return first.dt.offset_by(column.ext.storage().cast(pl.String) + unit).alias(name)
+        if period := _period(stored):
+            distance = column.ext.storage().cast(pl.String) + period[1]
+            return pl.lit(period[0]).dt.offset_by(distance).alias(name)
         is_no_number = stored.is_temporal() or stored == pl.Boolean
         if _is_opaque(stored) or stored == pl.Duration or (name in wanted.numbers and is_no_number):
             raise DataError(

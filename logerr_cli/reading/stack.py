@@ -12,7 +12,7 @@ from logerr_cli.reading.source import Source, Wanted, unparsed, with_unreadable
 from logerr_cli.reading.time_columns import TimeColumn
 from logerr_cli.reading.times import Clock
 from logerr_cli.spec import names
-from logerr_cli.spec.cells import given
+from logerr_cli.spec.cells import given, starts_again
 from logerr_cli.spec.errors import DataError, UsageError, quoted, suggest
 from logerr_cli.spec.labels import as_key, as_text
 from logerr_cli.spec.rows import AT, LINE_BITS
@@ -20,6 +20,7 @@ from logerr_cli.spec.tables import ColumnKind, Field, Fields, Part, RowRange
 
 _TIMES = ("time", "date", "local")
 _LOOK_AHEAD_ROWS = 2_000_000
+_LAST_PERIODS = (12, 13, 28, 29, 30, 31, 52, 53)  # of a year, or days of a month
 _YEAR = "year of the time"
 
 
@@ -32,6 +33,7 @@ class Stack:
         self._settings = files[0].settings
         self._time_columns: dict[str, TimeColumn] = {}
         self._kinds: dict[str, ColumnKind] = {}
+        self._firsts: dict[str, int | None] = {}
         self._was_suspected = False
         seen: set[str] = set()
         for file in files:
@@ -127,23 +129,43 @@ class Stack:
         return list(parts)
 
     def scan(self, fields: Fields, part: Part | None = None, fill: bool = True) -> pl.LazyFrame:
-        """Periods that start again each year count as 202612, 202701."""
-        yearly = [n for n, f in fields.items() if f.kind == "time" and self._is_yearly(f.column)]
-        if not yearly:
-            return self._scan(fields, part, fill)
-        rows = self._scan({**fields, _YEAR: Field(self._years[0], "text")}, part, fill)
-        year = pl.col(_YEAR).str.extract("([0-9]{2,4})").cast(pl.Int64)
-        return rows.with_columns(pl.col(yearly) + 100 * year).drop(_YEAR)
+        """Periods that start again count as 202612, 202701; without a year, as 12, 101."""
+        yearly = {
+            n: f.column for n, f in fields.items() if f.kind == "time" and self._is_yearly(f.column)
+        }
+        if yearly and self._years:
+            rows = self._scan({**fields, _YEAR: Field(self._years[0], "text")}, part, fill)
+            year = pl.col(_YEAR).str.extract("([0-9]{2,4})").cast(pl.Int64)
+            return rows.with_columns(pl.col(list(yearly)) + 100 * year).drop(_YEAR)
+        rows = self._scan(fields, part, fill)
+        for name, column in yearly.items():
+            if first := self._first_before_new_year(column):
+                rows = rows.with_columns(pl.col(name) + 100 * (pl.col(name) < first))
+        return rows
 
     @cached_property
     def _years(self) -> list[str]:
         return list(filter(names.is_year, self.columns))
 
     def _is_yearly(self, column: str) -> bool:
-        if not (names.is_part_of_year(column) and self._years) or self._settings.time_format:
+        is_named = names.is_part_of_year(column) or (
+            names.slug(column) == "day" and not self._years
+        )
+        if not is_named or self._settings.time_format:
             return False
         numbers = given(self.sample(column), self._settings.na)
         return bool(numbers) and all(re.fullmatch(r"\s*0*\d\d?(\.0)?\s*", n) for n in numbers)
+
+    def _first_before_new_year(self, column: str) -> int | None:
+        """The column's first number, if its numbers go up to a last one and then on from 1."""
+        if column not in self._firsts:
+            labels = (text.removesuffix(".0") for text in self.labels(column, most=60) or ())
+            numbers = [int(text) for text in labels if re.fullmatch("[0-9]{1,3}", text)]
+            goes_round = (
+                starts_again(numbers) and min(numbers) == 1 and max(numbers) in _LAST_PERIODS
+            )
+            self._firsts[column] = numbers[0] if goes_round else None
+        return self._firsts[column]
 
     def _scan(self, fields: Fields, part: Part | None, fill: bool) -> pl.LazyFrame:
         families: dict[Hashable, tuple[list[Source], Wanted, RowRange | None]] = {}

@@ -13,9 +13,9 @@ from logerr_cli.reading.batches import FINDING
 from logerr_cli.running import quantiles, tables
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.errors import DataError, listed
+from logerr_cli.spec.errors import DataError, counted, listed
 from logerr_cli.spec.query import Medians, Query
-from logerr_cli.spec.tables import Field
+from logerr_cli.spec.tables import FRACTIONAL, Field
 
 
 def with_medians(query: Query) -> Query:
@@ -26,6 +26,8 @@ def with_medians(query: Query) -> Query:
         for name, spellings in usual.items()
         for column in names.conventional(spellings, columns)[:1]
     }
+    if quantiles.LEVEL not in fields and names.conventional(["output_type"], columns):
+        fields[quantiles.LEVEL] = fields[quantiles.OUTPUT_TYPE]
     if quantiles.LEVEL not in fields:
         return query
     route = Routes(query).data
@@ -37,8 +39,41 @@ def with_medians(query: Query) -> Query:
         for model, kind, rows in quantiles.kinds_of(batch).group_by(pl.all()).len().iter_rows():
             counts.setdefault(model, Counter())[kind] += rows
     if medians := quantiles.choose_medians(counts, fields, query.inputs.data.name):
+        if query.settings.is_gate and not medians.gaps:
+            medians = replace(medians, gaps=_without_centre(query, route, medians))
         return replace(query, medians=medians).noting("median", quantiles.describe(medians))
     return query
+
+
+def _without_centre(query: Query, route: Route, medians: Medians) -> str:
+    """Counts the forecasts that have rows of other kinds only, which equal counts can hide."""
+    data, columns = query.inputs.data, query.columns
+    skipped = {*columns.actuals, *columns.forecasts, *(f.column for f in medians.fields.values())}
+    skipped.update(names.conventional(names.SAMPLE, data.columns))
+    labels = {
+        f"label:{number}": Field(column, "text", optional=True)
+        for number, column in enumerate(data.columns)
+        if not (column in skipped or data.is_incidental(column))
+        and data.kind(column) not in (*FRACTIONAL, "nested")
+    }
+    if not labels:
+        return ""
+    forecasts, rows = list[pl.DataFrame](), 0
+    for batch in tables.batches(replace(route, fields=route.fields | labels)):
+        batch = batch.filter(~quantiles.kinds_of(batch)["kind"].is_in(quantiles.PROBABILITIES))
+        marks = {
+            "id": batch[list(labels)].hash_rows(),
+            "has_centre": quantiles.is_median(medians, batch),
+        }
+        forecasts.append(pl.DataFrame(marks).unique())
+        rows += batch.height
+    has_centre = pl.concat(forecasts).group_by("id").agg(pl.any("has_centre"))["has_centre"]
+    # If no two rows are alike, some column numbers them, and they cannot be matched.
+    if has_centre.all() or len(has_centre) == rows:
+        return ""
+    return (
+        f"{counted(int((~has_centre).sum()), 'forecast')} had only rows of another kind or level."
+    )
 
 
 def with_samples(query: Query) -> Query:

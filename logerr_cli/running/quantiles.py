@@ -15,7 +15,7 @@ from logerr_cli.spec.tables import Fields
 LEVEL, OUTPUT_TYPE, SAMPLE = "level", "output_type", "sample"
 # In order of preference: the 0.5 level, then what a row without a level may say that it is.
 _CENTRES = ("0.5", "median", "point", "mean", SAMPLE, "NA")
-_PROBABILITIES = ("cdf", "pmf")
+PROBABILITIES = ("cdf", "pmf")
 
 
 def kinds_of(batch: pl.DataFrame) -> pl.DataFrame:
@@ -27,7 +27,7 @@ def kinds_of(batch: pl.DataFrame) -> pl.DataFrame:
     )
     told = pl.lit(per_distinct(batch[OUTPUT_TYPE], _spell) if OUTPUT_TYPE in batch else level)
     kind = (
-        pl.when(told.is_in([*_PROBABILITIES, SAMPLE]))  # 0.5 is no level there
+        pl.when(told.is_in([*PROBABILITIES, SAMPLE]))  # 0.5 is no level there
         .then(told)
         .otherwise(pl.coalesce(level, pl.when(told.is_in(_CENTRES)).then(told), pl.lit("NA")))
     )
@@ -57,7 +57,7 @@ def choose_medians(counts: Mapping[str, Counter[str]], fields: Fields, file: str
     for model, kinds in sorted(counts.items()):
         levels = sorted(kind for kind in kinds if kind.startswith("0."))
         named = [kind for kind in _CENTRES[:-1] if kind in kinds]
-        if kinds.keys() <= {*_PROBABILITIES} and not every <= {*_PROBABILITIES} and model:
+        if kinds.keys() <= {*PROBABILITIES} and not every <= {*PROBABILITIES} and model:
             gaps.append(f"{model} has only probabilities, and was left out.")
             continue
         # Beside quantiles, a row that says nothing of itself is not known to be their centre.

@@ -1,8 +1,9 @@
 """Finds the rows that hold totals: by their labels first, and then by their sums."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from logerr_cli.spec.cells import (
     LONG_PERIODS,
     SUMMARY_LABEL,
     SUMMARY_WORD,
+    TOTAL_WORD,
     given,
     looks_dated,
     looks_numeric,
@@ -27,7 +29,7 @@ from logerr_cli.spec.errors import counted
 from logerr_cli.spec.labels import as_text, per_distinct
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import AT, LINE_BITS
-from logerr_cli.spec.tables import Field, Table, View
+from logerr_cli.spec.tables import NUMERIC, Field, Table, View
 
 ALWAYS_SEARCHED = 1_100_000  # rows: all that a worksheet can hold
 _MOST_LABELS, _MOST_VALUES, _MOST_GROUPINGS = 20, 12, 20
@@ -62,7 +64,7 @@ class Search:
         labels = {
             f"label:{number}": Field(column, "label", optional=True)
             for number, column in enumerate(others[:_MOST_LABELS])
-            if _could_be_label(table, column)
+            if _could_be_label(table, column) or _is_numbered_key(table, column, values)
         }
         words = [
             n
@@ -70,13 +72,25 @@ class Search:
             if table.kind(f.column) in ("text", "date") or f.column == table.columns[0]
         ]
         samples = {name: table.sample(labels[name].column) for name in words}
-        filled = [name for name, cells in samples.items() if 2 * cells.count("") <= len(cells)]
+        keys = {
+            name: table.sample(field.column)
+            for name, field in labels.items()
+            if name in words or _is_numbered_key(table, field.column, values)
+        }
+        filled = [name for name, cells in keys.items() if 2 * cells.count("") <= len(cells)]
         some = values[:: -(-len(values) // _MOST_VALUES)]
         fields = {
             f"value:{i}": Field(column, "number", optional=True) for i, column in enumerate(some)
         }
         sum_labels = dict.fromkeys(labels, SUMMARY_LABEL)
         sum_labels |= {name: _sum_labels(cells) for name, cells in samples.items()}
+        # There, `mean` is a kind of forecast, or an ensemble.
+        of_forecasts = names.conventional(
+            (*names.MODEL, *names.OUTPUT_TYPE, *names.QUANTILE), others
+        )
+        for name, field in labels.items():
+            if field.column in (columns.model, *of_forecasts):
+                sum_labels[name] = TOTAL_WORD
         return Search(view, labels, words, filled, fields, sum_labels) if labels else None
 
     def batches(self, with_values: bool = True) -> Iterator[pl.DataFrame]:
@@ -89,7 +103,7 @@ class Search:
         """A quick test of whether `marks` could find anything."""
         for name in self.labels:
             column = batch[name]
-            if column.has_nulls() and name in self.words:
+            if column.has_nulls() and name in (*self.words, *self.filled):
                 return True
             if (
                 column.dtype == pl.String
@@ -141,6 +155,14 @@ def _could_be_label(table: Table, column: str) -> bool:
             map(looks_numeric, given(table.sample(column)))
         )
     return kind == "integer" or (kind not in ("float", "nested") and bool(table.sample(column)))
+
+
+def _is_numbered_key(table: Table, column: str, values: Sequence[str]) -> bool:
+    """Whole numbers to the left of the values. pandas stores them as floats if one is blank."""
+    before = takewhile(lambda name: name not in values, table.columns)
+    if column not in before or table.kind(column) not in NUMERIC:
+        return False
+    return all(cell.isdigit() for cell in given(table.sample(column)))
 
 
 def _sum_labels(sample: list[str]) -> str:

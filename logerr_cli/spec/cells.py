@@ -1,8 +1,9 @@
 """What a cell's text looks like. These are rough tests; the parsers have the last word."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 
 from logerr_cli.spec import names
 
@@ -44,6 +45,7 @@ _TOTALS = (
 MEANS = r"average|avg|mean|mittel(?:wert)?|durchschnitt|moyenne|promedio|media|média|gemiddelde?"
 STATISTICS = "median|min|max|count"
 _ALL = "alle|all|tous|todos|tutti|overall"
+TOTAL_WORD = rf"(?i)\b(?:{_TOTALS})\b"
 SUMMARY_WORD = rf"(?i)\b(?:{_TOTALS}|{MEANS})\b"
 SUMMARY_LABEL = (
     rf"{SUMMARY_WORD}|^\(?(?:(?:{_ALL})(?: \w+)?|{STATISTICS}|ttl|tot|[yqm]td(?: ?\d+)?)[:.)]?$"
@@ -136,6 +138,12 @@ def _month_names() -> dict[str, int]:
                         meanings.setdefault(spelling, set()).add(number)
     known = {word: numbers.pop() for word, numbers in meanings.items() if len(numbers) == 1}
     return {word: number for word, number in known.items() if len(word) > 2}
+
+
+def starts_again(numbers: Sequence[int]) -> bool:
+    """Whether they rise but for one fall to below the first, as 51, 52, 1, 2 do."""
+    falls = sum(later < earlier for earlier, later in pairwise(numbers))
+    return falls == 1 and numbers[-1] < numbers[0]
 
 
 def given(texts: Iterable[str], na: Iterable[str] = ()) -> list[str]:

@@ -132,3 +132,11 @@ def test_junit_does_not_replace_a_file_of_forecasts(logerr):
     rows = "actual,forecast\n1,2\n"
     logerr("check --max-rmsle 9 --junit a.csv b.csv", a=rows, b=rows).fails(2, "a.csv holds data")
     assert Path("a.csv").read_text() == rows
+
+
+@pytest.mark.parametrize(("other", "code"), [("b,point,,20,900", 3), ("a,point,,10,10", 0)])
+def test_a_series_without_the_row_that_is_scored_does_not_vanish(logerr, other, code):
+    rows = (
+        f"item,type,quantile,actual,forecast\na,quantile,0.5,10,10\na,quantile,0.9,10,14\n{other}\n"
+    )
+    assert logerr("check a.csv --max-rmsle 0.1", a=rows).code == code

@@ -138,6 +138,7 @@ def test_periods_that_start_again_each_year_stay_in_order(logerr):
         (["Act Jan-26", "Act Feb-26"], ["Fcst Feb-26", "Fcst Mar-26"]),
         (["Jan sales", "Feb sales"], ["Feb plan", "Mar plan"]),
         (["P1", "P2"], ["P02", "P03"]),
+        (["2026-W01", "2026-W02"], ["W02", "W03"]),
     ],
 )
 def test_headers_pair_by_the_period_that_they_hold(logerr, sold, planned):
@@ -198,6 +199,9 @@ def test_numbered_months_pair_with_named_ones(logerr, spelling):
         ("id,Feb-26,Mar-26\na,12,15\n", "id,P01 2026,P02 2026\na,1,10\n"),
         ("id,26-Feb,26-Mar\na,12,15\n", "id,Jan 2026,Feb 2026\na,1,10\n"),
         ("id,02/26,03/26\na,12,15\n", "id,Jan 2026,Feb 2026\na,1,10\n"),
+        ("id,2Q26,3Q26\na,12,15\n", "id,2026Q1,2026Q2\na,1,10\n"),
+        ("id,FY26,FY27\na,12,15\n", "id,2025,2026\na,1,10\n"),
+        ("id,2026年2月,2026年3月\na,12,15\n", "id,2026-01,2026-02\na,1,10\n"),
         ("date,a_q0.1,a_q0.5\n2026-01-01,1,2\n", "date,a,b\n2026-01-01,2,9\n"),
     ],
 )
@@ -364,3 +368,61 @@ def test_rival_models_are_not_added_up(logerr, column):
     rows = f"item,{column},actual,forecast\na,1,100,50\na,2,100,150\n"
     overall = logerr("score a.csv --sum-by item --format json", a=rows).model["overall"]
     assert_figures(overall, [(100, 50), (100, 150)])
+
+
+@pytest.mark.parametrize(
+    "headers", ["Q3,Q4,Q1,Q2", "P11,P12,P1,P2", "a51,a52,a1,a2", "t-3,t-2,t-1,t-0", "1,3,6,12"]
+)
+def test_steps_that_start_again_or_count_back_keep_their_order(logerr, headers):
+    plan, sold = "id,F1,F2,F3,F4\na,1,2,3,4\n", f"id,{headers}\na,1,2,3,4\n"
+    overall = logerr(f"{JOIN} --wide --format json", a=plan, t=sold).model["overall"]
+    assert (overall["n"], overall["rmsle"]) == (4, 0)
+
+
+@pytest.mark.parametrize(
+    ("column", "numbers", "times"),
+    [
+        ("week", (51, 52, 1, 2), [51, 52, 101, 102]),
+        ("month", (12, 1, 2), [12, 101, 102]),
+        ("week", (3, 1, 2), [1, 2, 3]),
+    ],
+)
+def test_periods_that_start_again_without_a_year_stay_in_order(logerr, column, numbers, times):
+    rows = f"{column},actual,forecast\n" + "".join(f"{number},1,2\n" for number in numbers)
+    assert [
+        s["time"] for s in logerr("history a.csv --format json", a=rows).model["steps"]
+    ] == times
+
+
+def test_numbered_steps_beside_a_date_pair_by_position(logerr):
+    plan, sold = "date,h1,h2\n2026-01-01,12,15\n", "date,a1,a2\n2026-01-01,10,20\n"
+    outcome = logerr(f"{JOIN} --wide --on date --format json", a=plan, t=sold)
+    assert_figures(outcome.model["overall"], [(10, 12), (20, 15)])
+
+
+def test_a_snapshot_that_is_named_as_the_time_is_no_edition(logerr):
+    rows = "item,snapshot,actual,forecast\na,2026-01-01,10,12\na,2026-02-01,20,15\n"
+    outcome = logerr("score a.csv --sum-by item -t snapshot --format json", a=rows)
+    assert_figures(outcome.model["overall"], [(30, 27)])
+
+
+@pytest.mark.parametrize(
+    "frequency",
+    [
+        "Y",
+        "Y-JUN",
+        "Q",
+        "Q-MAR",
+        "M",
+        "D",
+        "h",
+        *(f"W-{day}" for day in ("MON", "WED", "THU", "FRI", "SAT", "SUN")),
+    ],
+)
+def test_a_pandas_period_is_its_start(logerr, frequency):
+    import pandas as pd
+
+    periods = pd.period_range("2026-05-13 05:00", periods=2, freq=frequency)
+    pd.DataFrame({"date": periods, "actual": 1, "forecast": 2}).to_parquet("a.parquet")
+    steps = logerr("history a.parquet --format json").model["steps"]
+    assert [pd.Timestamp(step["time"]) for step in steps] == list(periods.start_time)

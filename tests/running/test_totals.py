@@ -197,3 +197,30 @@ def test_random_items_are_no_compact_pivot_table(logerr, largest):
 def test_a_grand_total_of_half_the_rows_shows_a_small_compact_pivot(logerr):
     rows = "North,50,60\nchair,30,45\ntable,20,15\nSouth,5,9\nbed,5,9\nGrand Total,55,69\n"
     logerr("score a.csv", a="Row Labels,Actual,Forecast\n" + rows).fails(3, "compact form")
+
+
+@pytest.mark.parametrize("stored", [pl.String, pl.Int64, pl.Float64])
+def test_a_blank_among_numbered_items_marks_a_subtotal(logerr, stored):
+    rows = [("N", 101, 10, 12), ("N", 102, 20, 15), ("N", None, 30, 27)]
+    rows += [("S", 103, 5, 9), ("S", 104, 7, 3), ("S", None, 12, 12), (None, None, 42, 39)]
+    data = pl.DataFrame(rows, HEADER.strip().split(","), orient="row")
+    data.cast({"item": stored}).write_parquet("a.parquet")
+    data.write_csv("a.csv")
+    for file in ("a.parquet", "a.csv"):
+        assert_figures(logerr(f"score {file} --format json").model["overall"], PAIRS)
+
+
+def test_an_ensemble_is_no_average_of_rows(logerr):
+    rows = "k,model,actual,forecast\n" + "".join(
+        f"{k},ets,{a},10\n{k},arima,{a},20\n{k},Average,{a},15\n" for k, a in (("x", 12), ("y", 30))
+    )
+    assert len(logerr("score a.csv --model model --format json", a=rows).json["models"]) == 3
+
+
+@pytest.mark.parametrize("levels", ["", ",output_type_id"])
+def test_a_mean_forecast_is_no_average_of_rows(logerr, levels):
+    rows = [f"{k},{kind},{a},{f}" for k, (a, f) in enumerate(PAIRS) for kind in ("mean", "median")]
+    text = f"k,output_type,actual,forecast{levels}\n" + "".join(
+        f"{row}{levels[:1]}\n" for row in rows
+    )
+    assert_figures(logerr("score a.csv --format json", a=text).model["overall"], PAIRS)

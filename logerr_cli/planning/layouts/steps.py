@@ -17,9 +17,12 @@ from logerr_cli.spec.cells import (
     looks_like_period,
     month_number,
     period_length,
+    starts_again,
 )
 from logerr_cli.spec.errors import DataError, listed, quoted
 from logerr_cli.spec.tables import Table
+
+_KEY_NAMES = ("id", "unique_id", "item", "sku", "series", "product", "store", "key", "date")
 
 
 def without_sums(headers: Sequence[str]) -> list[str]:
@@ -56,12 +59,9 @@ def as_months(table: Table, headers: Sequence[str]) -> pl.Series | None:
 
 
 def are_in_calendar(headers: Sequence[str]) -> bool:
-    """Whether all name a month, or a period with its year."""
-    return all(
-        names_month(period)
-        or (looks_like_period(period) and re.search(r"(?<!\d)(19|20)\d\d", period))
-        for period in map(_period_in, headers)
-    )
+    """Whether all name a month or a year. M5's d_1914 is a day's number."""
+    year = r"(?i)^(?![a-z]_?\d+$).*(?:(?<!\d)(?:19|20)\d\d|\dq\W?\d\d|q\d\W\d\d|fy ?\d\d)"
+    return all(names_month(header) or re.match(year, header) for header in headers)
 
 
 def names_month(header: str) -> bool:
@@ -99,6 +99,8 @@ def require_distinct(table: Table, headers: Sequence[str], periods: Sequence[Has
 
 def require_names(table: Table, headers: Sequence[str]) -> None:
     """Numbers name steps only if they count them. Otherwise the file's first row is data."""
+    if names.slug(table.columns[0]) in _KEY_NAMES:
+        return
     if all(re.fullmatch(r"[-\d.,]+", h.strip()) and not looks_like_period(h) for h in headers):
         numbers = sorted(int(header) for header in headers if header.strip().isdecimal())
         are_counted = (
@@ -109,15 +111,22 @@ def require_names(table: Table, headers: Sequence[str]) -> None:
             raise DataError(problem, "Add a row of column names.")
 
 
-def in_order(headers: Sequence[str]) -> list[str]:
-    """`F10` comes after `F9`. Headers that differ in more than one number stay as they are."""
+def numbers_of(headers: Sequence[str]) -> list[int] | None:
+    """Those of headers such as F1 and F2, which differ in nothing else."""
     parts = [re.fullmatch(r"(\D*)(\d{1,18})(\D*)", names.fold(header)) for header in headers]
-    numbers = {h: int(found[2]) for h, found in zip(headers, parts, strict=True) if found}
     is_uniform = len({(found[1], found[3]) for found in parts if found}) == 1
-    # Weeks may run on into the next year.
-    if all(parts) and is_uniform and period_of(headers[0]) is None:
-        return sorted(headers, key=numbers.__getitem__)
-    return list(headers)
+    return [int(found[2]) for found in parts if found] if all(parts) and is_uniform else None
+
+
+def in_order(headers: Sequence[str]) -> list[str]:
+    """`F10` comes after `F9`, but `Q1` may follow `Q4`, and `t-1` follows `t-2`."""
+    if (numbers := numbers_of(headers)) is None or period_of(headers[0]):
+        return list(headers)
+    has_gap = max(numbers) - min(numbers) >= len(numbers)
+    if starts_again(numbers) and (has_gap or looks_like_period(headers[0])):
+        return list(headers)
+    counts_back = bool(re.search(r"(?i)(lag\W?_?|\bt-)\d", headers[0])) and numbers[0] > numbers[-1]
+    return [header for _, header in sorted(zip(numbers, headers, strict=True), reverse=counts_back)]
 
 
 def period_of(header: str) -> tuple[str, int] | None:

@@ -21,7 +21,7 @@ def lay_out(draft: Draft) -> Draft:
             raise UsageError(
                 f"{view.name} has {len(found)} columns that could hold the values of "
                 f"{listed(view.measure.labels)}{': ' * bool(found)}{listed(found)}.",
-                "Call the one that holds them `value`.",
+                "Call the one that holds them `value`, or add --wide if each is a series.",
             )
         name = view.measure.labels[0] if len(view.measure.labels) == 1 else role
         melt = Melt(None, pl.Series([""]), pl.Series([1]), {name: found})

@@ -26,7 +26,8 @@ def lay_out(draft: Draft) -> Draft:
         raise UsageError("In a wide table, the step columns are the time.", "Leave out --time.")
     for role, headers in found.items():
         view, kept = draft.view(role), steps.without_sums(headers)
-        steps.require_names(view.table, headers)
+        if not draft.settings.header_row:
+            steps.require_names(view.table, headers)
         if kept and len(kept) < len(headers) and not draft.given(role):
             sums, found[role] = [header for header in headers if header not in kept], kept
             draft = draft.noting("not_steps", f"Not taken as steps of {view.name}: {listed(sums)}.")
@@ -172,6 +173,9 @@ def _common_keys(
     def periods(headers: list[str], dates: pl.Series | None) -> list[tuple[str, int] | None]:
         if dates is None:
             return list(map(steps.period_of, headers))
+        undated = ours if our_dates is None else theirs
+        if (period := steps.period_of(undated[0])) and period[0] == "week":
+            return [("week", week) for week in dates.dt.week()]
         return [("month", month) for month in dates.dt.month()]
 
     our_periods, their_periods = periods(ours, our_dates), periods(theirs, their_dates)
@@ -193,7 +197,8 @@ def _note_positions(draft: Draft, ours: list[str], theirs: list[str]) -> Draft:
         steps.are_in_calendar(own) or steps.dates_of(view.table, own) is not None
         for view, own in ((data, ours), (truth, theirs))
     )
-    are_series = _is_dated(data) and _is_dated(truth)
+    are_numbered = steps.numbers_of(ours) and steps.numbers_of(theirs)
+    are_series = _is_dated(data) and _is_dated(truth) and not are_numbered
     if are_series or (our_periods and their_periods):
         raise DataError(
             f"No column of {data.name}, such as {quoted(ours[0])}, is one of {truth.name}, such as "
