@@ -128,3 +128,9 @@ def test_each_model_has_its_own_worst_window(logerr):
     assert both[0]["after"]["end"] != both[1]["after"]["end"]
     for one, other in zip(both, alone, strict=True):
         assert one["after"] == pytest.approx(other["after"])
+
+
+def test_a_group_without_a_scored_row_in_a_window_has_no_figures_there(logerr):
+    rows = "time,k,actual,forecast\n1,a,5,6\n1,b,5,\n2,a,5,6\n2,b,5,9\n"
+    group = logerr("changes a.csv -w 1 -b k --format json", a=rows).model["groups"][0]
+    assert (group["key"], group["before"]) == ({"k": "b"}, None)

@@ -80,3 +80,9 @@ def test_the_naive_forecast_can_be_a_step_below_the_reference(logerr):
     assert [model["model"].split()[0] for model in models] == ["override", "statistical", "naive"]
     assert models[2]["versus"]["reference"] == "statistical"
     assert models[2]["versus"]["change"] == pytest.approx((10 + 20) / (2 + 10) - 1)
+
+
+def test_the_two_best_models_may_disagree_though_both_beat_the_reference(logerr):
+    rows = "actual,old,statistical,override\n2,90,9,2\n1000,9000,1001,1300\n"
+    outcome = logerr("compare a.csv -f old -f statistical -f override --format json", a=rows)
+    assert "prefers override, but WAPE prefers statistical" in outcome.notes["metrics_disagree"]

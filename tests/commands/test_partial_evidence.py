@@ -140,3 +140,36 @@ def test_a_series_without_the_row_that_is_scored_does_not_vanish(logerr, other, 
         f"item,type,quantile,actual,forecast\na,quantile,0.5,10,10\na,quantile,0.9,10,14\n{other}\n"
     )
     assert logerr("check a.csv --max-rmsle 0.1", a=rows).code == code
+
+
+def test_a_group_cannot_shrink_below_min_rows_by_losing_forecasts(logerr):
+    rows = "g,actual,forecast\na,10,10\na,10,10\nb,10,900\nb,10,\n"
+    rules = "--require 'coverage >= 50%' --require-each 'rmsle < 1' --min-rows 2"
+    assert failures(logerr(f"check a.csv --by g {rules} --format json", a=rows)) == ["rmsle"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "rules"),
+    [
+        ("--fail-if-worse", {"rmsle <= reference + 10%", "not significantly worse"}),
+        ("--tolerance 0.05", {"rmsle <= reference + 0.05"}),
+        ("--require 'n > 1'", {"n > 1"}),
+    ],
+)
+def test_each_gate_of_compare_has_its_own_rules(logerr, gate, rules):
+    results = logerr(f"compare demand.csv -f forecast -f candidate {gate} --format json").json[
+        "results"
+    ]
+    assert {result["rule"] for result in results} == {*rules, "coverage >= 1"}
+
+
+def test_other_actuals_than_the_baselines_get_a_note(logerr):
+    logerr("score a.csv -o base.json", a="actual,forecast\n1,2\n")
+    command = "check a.csv --baseline base.json --format json"
+    assert "other_data" not in logerr(command).notes
+    assert "other_data" in logerr(command, a="actual,forecast\n2,2\n").notes
+
+
+def test_only_scores_are_a_baseline():
+    with pytest.raises(logerr_cli.UsageError, match="A baseline is"):
+        logerr_cli.check("demand.csv", baseline=logerr_cli.rolling("demand.csv", window=1))

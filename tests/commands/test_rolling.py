@@ -216,3 +216,14 @@ def test_following_in_a_terminal_draws_the_windows(by):
     assert b"0.6931" in drawn and (b"south" in drawn) == bool(by)
     for descriptor in (screen, terminal):
         os.close(descriptor)
+
+
+def test_months_of_unequal_length_and_size_are_no_change_of_horizons():
+    months = [1, 2, 2, 2, 3]
+    data = {
+        "date": [date(2026, month + 1, 1) for month in months],
+        "cutoff": [date(2026, month, 1) for month in months],
+        "actual": [5] * 5,
+        "forecast": [6] * 5,
+    }
+    assert not logerr_cli.rolling(data, window=1).notes

@@ -288,3 +288,61 @@ def test_a_backtests_folds_and_quantiles_are_no_models(logerr):
     rows = "unique_id,ds,fold,h,y,ETS,ETS_ql0.1,ETS-q-10\na,1,0,1,10,12,8,8\n"
     models = logerr("score a.csv --format json", a=rows).json["models"]
     assert [model["model"] for model in models] == ["ETS"]
+
+
+@pytest.mark.parametrize(("command", "read"), [("score", 2), ("check --max-rmsle 9", 7)])
+def test_a_long_history_of_numbered_steps_is_owed_only_in_a_gate(logerr, command, read):
+    plan, sold = "id,d4,d5\na,12,15\n", "id,d1,d2,d3,d4,d5,d6,d7\na,1,1,1,10,20,1,1\n"
+    model = logerr(f"{command} a.csv --truth t.csv --wide --format json", a=plan, t=sold).model
+    assert_figures(model["overall"], [(10, 12), (20, 15)])
+    assert model["rows"]["read"] == read
+
+
+def test_a_step_that_was_not_forecast_counts_beside_a_short_history(logerr):
+    plan, sold = "id,d2,d3\na,12,15\n", "id,d1,d2,d3\na,1,10,20\n"
+    outcome = logerr("score a.csv --truth t.csv --wide --format json", a=plan, t=sold)
+    assert outcome.model["rows"]["missing_forecast"] == 1
+    assert "not_steps" not in outcome.notes
+
+
+def test_a_total_column_is_named_and_a_numbered_key_is_kept(logerr):
+    sheet = "Item,Store,Key Figure,Nov 2026,Dec 2026,Total\n" + "".join(
+        f"a,{store},{measure},{value},{value},{2 * value}\n"
+        for store, measure, value in [
+            (1, "Actual", 10),
+            (1, "Forecast", 12),
+            (2, "Actual", 20),
+            (2, "Forecast", 15),
+        ]
+    )
+    outcome = logerr("score a.csv --format json", a=sheet)
+    assert_figures(outcome.model["overall"], [(10, 12), (20, 15)] * 2)
+    assert outcome.notes["not_steps"].endswith(": Total.")
+
+
+def test_two_header_rows_take_several_forecasts_and_refuse_an_unknown_one(logerr):
+    sheet = ",Nov 2026,,,Dec 2026,,\nItem,Sold,Stat,Final,Sold,Stat,Final\na,10,12,11,20,15,19\n"
+    models = logerr("score a.csv -a Sold -f Stat -f Final --format json", a=sheet).json["models"]
+    assert_figures(models[1]["overall"], [(10, 11), (20, 19)])
+    logerr("score a.csv -a Sold -f Stat -f Plan").fails(2, "no measure 'Plan'")
+
+
+def test_the_column_called_value_is_chosen_among_numbers(logerr):
+    rows = "Item,Version,Qty,Margin\na,Actual,10,0.5\na,Forecast,12,0.7\n"
+    model = logerr("score a.csv --format json", a=rows).model
+    assert model["model"] == "Forecast"
+    assert_figures(model["overall"], [(10, 12)])
+    logerr("score a.csv -a Actual -f Forecast -f Budget").fails(2, "no label 'Budget'")
+
+
+@pytest.mark.parametrize(("total", "series"), [("301", 2), ("340", 3)])
+def test_a_series_called_total_goes_only_if_it_is_the_sum(logerr, total, series):
+    sheet = f"time,a,b,Total\n1,100,200,{total}\n"
+    outcome = logerr("score a.csv --truth t.csv --wide --format json", a=sheet, t=sheet)
+    assert outcome.model["overall"]["n"] == series
+
+
+@pytest.mark.parametrize(("header", "code"), [("2,4,6", 0), ("2,4,9", 3), ("2,4,6.5", 3)])
+def test_numbers_are_headers_if_they_count(logerr, header, code):
+    sheet = f"chair,{header}\ntable,1,2,3\n"
+    assert logerr("score a.csv --truth t.csv --wide", a=sheet, t=sheet).code == code

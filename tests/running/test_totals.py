@@ -224,3 +224,28 @@ def test_a_mean_forecast_is_no_average_of_rows(logerr, levels):
         f"{row}{levels[:1]}\n" for row in rows
     )
     assert_figures(logerr("score a.csv --format json", a=text).model["overall"], PAIRS)
+
+
+@pytest.mark.parametrize(
+    ("rows", "left_out"),
+    [
+        (
+            f"N Total,,30,27\n{NORTH}S Total,,12,12\n{SOUTH}".replace("N,", "x,").replace(
+                "S,", "y,"
+            ),
+            2,
+        ),
+        (f"{NORTH}{SOUTH}Total,,42,39\nMax,,20,15\n", 2),
+        (f"{NORTH}{SOUTH}Total,,42,39\nTotal care,x,20,15\n", 1),
+        (f"{NORTH}{SOUTH}Max,x,20,15\n", 0),
+        (f"{NORTH}{SOUTH}Mean Green,,42,39\n", 0),
+        (f"{NORTH}{SOUTH}Average,,12,11\n", 0),
+        (f"{NORTH}N,,30,27\n{SOUTH}S,,99,99\nW,e,1,2\nW,f,3,4\nW,,77,77\n", 0),
+        ("a,x,100,100\nb,x,200,200\nTotal,,301,299\n", 1),
+        ("a,x,100,100\nb,x,200,200\nTotal,,303,297\n", 0),
+    ],
+)
+def test_what_the_sums_show_to_be_a_total(logerr, rows, left_out):
+    assert (
+        logerr("score a.csv --format json", a=HEADER + rows).model["rows"]["filtered"] == left_out
+    )
