@@ -52,7 +52,8 @@ def _summaries(query: Query, worst_rows: int) -> dict[str, Summary]:
 
 def _diagnosed(query: Query, summed: Summed) -> list[ModelScore]:
     models = score_models(query, summed)
-    tables = {_SPREAD: summed.tables[TOTALS], **summed.tables}
+    by_model = {name: table for name, table in summed.tables.items() if s.MODEL in table}
+    tables = {_SPREAD: summed.tables[TOTALS], **by_model}
     return diagnosis.diagnose_models(
         models, tables, _spread_keys(query), query.inputs, terms_of(query).metric
     )

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from logerr_cli.planning.editions import find_editions
 from logerr_cli.planning.pairing import find_pairing
@@ -91,8 +92,24 @@ def times_among(view: View) -> list[str]:
     # A month's number is no time if it starts again each year, as it does beside a year.
     parts = names.conventional((*names.LOOSE_TIME, "year", "quarter"), view.columns)
     if len(parts) == 1 and parts[0] in loose and view.kind(parts[0]) in ("integer", "digits"):
-        found += parts
+        found += [] if _comes_round(view, parts[0]) else parts
     return [*names.conventional(names.TIME, view.columns), *found]
+
+
+def _comes_round(view: View, time: str) -> bool:
+    """Whether, in the first rows, a series returns to a number that it had left."""
+    place = view.columns.index(time)
+    labels = view.columns[:place] + [
+        column
+        for column in view.columns[place + 1 : 50]
+        if view.kind(column) in ("text", "date")
+        or any(test(column) for test in (names.is_code, names.is_lead, names.is_edition))
+    ]
+    series: dict[tuple[str, ...], list[str]] = {}
+    labelled = (view.sample(column) for column in labels if not view.is_incidental(column))
+    for number, *key in zip(view.sample(time), *labelled, strict=False):
+        series.setdefault(tuple(key), []).append(number)
+    return any(len(list(groupby(numbers))) > len(set(numbers)) for numbers in series.values())
 
 
 def _cutoffs_among(view: View) -> list[str]:

@@ -164,8 +164,16 @@ class Stack:
             goes_round = (
                 starts_again(numbers) and min(numbers) == 1 and max(numbers) in _LAST_PERIODS
             )
+            # With no number skipped, the first series may only have started late in one year.
+            if goes_round and len(numbers) == max(numbers):
+                goes_round = self._last_number(column) < numbers[0]
             self._firsts[column] = numbers[0] if goes_round else None
         return self._firsts[column]
+
+    def _last_number(self, column: str) -> float:
+        batches = (values for file in self.files for values in file.values_of(column))
+        lasts = (as_text(values).cast(pl.Float64, strict=False).drop_nulls() for values in batches)
+        return float(pl.concat(values.tail(1) for values in lasts)[-1])
 
     def _scan(self, fields: Fields, part: Part | None, fill: bool) -> pl.LazyFrame:
         families: dict[Hashable, tuple[list[Source], Wanted, RowRange | None]] = {}

@@ -18,7 +18,7 @@ def sheets_as_measures(
         if settings.truth_sheet is None:
             ours = _named(chosen, settings.forecast or names.FORECAST)
             theirs = _named(chosen, settings.actual or names.ACTUAL)
-            if chosen not in ours:
+            if chosen not in ours or _has_both_columns(chosen, settings):
                 return None
             if len(theirs) > 1 or (len(ours) > 1 and not settings.forecast):
                 problem = f"{chosen.name} has several sheets with a usual name for one measure."
@@ -42,3 +42,8 @@ def _named(chosen: Source, words: Sequence[str]) -> list[Source]:
     return [
         sheet for slug in slugs for sheet in chosen.sheets if names.slug(str(sheet.sheet)) == slug
     ]
+
+
+def _has_both_columns(sheet: Source, settings: Settings) -> bool:
+    wanted = (settings.actual or names.ACTUAL, settings.forecast or names.FORECAST)
+    return all(names.conventional(map(names.slug, words), sheet.columns) for words in wanted)

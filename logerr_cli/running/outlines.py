@@ -68,8 +68,19 @@ def _subtotals(values: Floats, are_above: bool) -> list[int]:
             start, passed_over = start + 1, passed_over + 1
             continue
         block = rest[: matches[0] + 2]
-        if block.any(1).sum() > 2 and abs(block).max() >= _LEAST_SUM:
+        if _is_telling(block):
             found.append(start if are_above else start + len(block) - 1)
         start, passed_over = start + len(block), 0
     is_whole = passed_over < _MOST_LEVELS or len(found) > 5
     return found if is_whole else []
+
+
+def _is_telling(block: Floats) -> bool:
+    """Typed examples add up by chance, with rows that are equal or columns in one proportion."""
+    rows = block[block.any(1)]
+    are_varied = len(np.unique(rows, axis=0)) > 2
+    return (
+        are_varied
+        and abs(rows).max() >= _LEAST_SUM
+        and np.linalg.matrix_rank(rows) >= min(2, rows.any(0).sum())
+    )

@@ -34,6 +34,12 @@ from logerr_cli.spec.tables import NUMERIC, Field, Table, View
 ALWAYS_SEARCHED = 1_100_000  # rows: all that a worksheet can hold
 _MOST_LABELS, _MOST_VALUES, _MOST_GROUPINGS = 20, 12, 20
 PATTERN, LABEL = "pattern", "label"
+IS_TOTAL = "is_total"
+IS_LONE = "is_lone"  # its label may be an item's name, and only one number speaks for a total
+IS_NAMED = "is_named"  # so plainly as a total that a reader should hear if it is none
+VERDICTS = pl.Schema(
+    {AT: pl.Int64, LABEL: pl.String} | dict.fromkeys((IS_TOTAL, IS_LONE, IS_NAMED), pl.Boolean)
+)
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,11 @@ class Search:
             for name, field in labels.items()
             if name in words or _is_numbered_key(table, field.column, values)
         }
+        # To the right of the values stand remarks, which any row may lack.
+        on_left = set(takewhile(lambda column: column not in amounts, table.columns))
+        keys = {
+            name: cells for name, cells in keys.items() if labels[name].column in on_left
+        } or keys
         filled = [name for name, cells in keys.items() if 2 * cells.count("") <= len(cells)]
         some = values[:: -(-len(values) // _MOST_VALUES)]
         fields = {
@@ -182,39 +193,39 @@ def _summary_kinds(pattern: str, labels: pl.Series) -> pl.Series:
 
 def without_totals(query: Query) -> Query:
     """A large file is searched only if its first or last rows suggest totals."""
-    inputs = query.inputs
-    for role, view in (("data", inputs.data), ("truth", inputs.truth)):
-        if view is None or (search := Search.of(query, view)) is None:
+    found: dict[Table, pl.DataFrame] = {}
+    for view in query.inputs.views[: 2 if query.inputs.truth else 1]:
+        if view.table in found or (search := Search.of(query, view)) is None:
             continue
-        if role == "truth" and view.table is inputs.data.table:
-            totals = query.inputs.data.totals
-        elif view.table.rows > ALWAYS_SEARCHED and not view.table.may_hold_totals():
+        if view.table.rows > ALWAYS_SEARCHED and not view.table.may_hold_totals():
             view.table.watch_for_totals(True)
             continue
-        else:
-            refuse_unmarked_subtotals(
-                view, {n: search.labels[n] for n in search.words}, search.values
-            )
-            totals, doubtful = _search(search)
-            if query.settings.fill_down:  # a block of totals has its label in its first row only
-                more = _search(replace(search, fills_down=True))[0] or []
-                totals = sorted({*(totals or []), *more}) or None
-                doubtful = [place for place in doubtful if place not in more]
-            query = _noting(query, totals or [], doubtful)
-        changed = replace(view, totals=totals)
-        now = query.inputs
-        inputs_now = replace(now, data=changed) if role == "data" else replace(now, truth=changed)
-        query = replace(query, inputs=inputs_now)
-    return query
+        refuse_unmarked_subtotals(view, {n: search.labels[n] for n in search.words}, search.values)
+        rows = _search(search)
+        if query.settings.fill_down:  # a block of totals has its label in its first row only
+            more = _search(replace(search, fills_down=True)).filter(IS_TOTAL)
+            rows = pl.concat([more, rows]).unique(AT, keep="first").sort(AT)
+        found[view.table] = rows
+    # One number may add up by chance, so there the other file has the last word on a label.
+    items = [label for rows in found.values() for label in rows.filter(~pl.col(IS_TOTAL))[LABEL]]
+    is_total = pl.col(IS_TOTAL) & ~(pl.col(IS_LONE) & pl.col(LABEL).is_in(items))
+    places = {}
+    for table, rows in found.items():
+        places[table] = rows.filter(is_total)[AT].to_list()
+        query = _noting(query, places[table], rows.filter(~is_total, IS_NAMED)[AT].to_list())
+    data, truth = query.inputs.data, query.inputs.truth
+    data = replace(data, totals=places.get(data.table) or None)
+    truth = truth and replace(truth, totals=places.get(truth.table) or None)
+    return replace(query, inputs=replace(query.inputs, data=data, truth=truth))
 
 
-def _search(search: Search) -> tuple[list[int] | None, list[int]]:
-    """The places of the totals, and of rows that are only labelled as one."""
+def _search(search: Search) -> pl.DataFrame:
+    """The rows that are labelled like a total, with the columns of VERDICTS."""
     if not any(map(search.is_marked, search.batches(with_values=False))):
-        return None, []
+        return pl.DataFrame(schema=VERDICTS)
     found = [search.marks(batch) for batch in search.batches() if search.is_marked(batch)]
     if not (rows := pl.concat(found).sort(AT)).height:
-        return None, []
+        return pl.DataFrame(schema=VERDICTS)
     places = rows[AT].to_numpy()
     starts = [file.number << LINE_BITS for file in search.view.table.files]
     edges = np.sort(np.concatenate([places, starts, [max(starts) + (1 << LINE_BITS)]]))
@@ -246,13 +257,15 @@ def _search(search: Search) -> tuple[list[int] | None, list[int]]:
         between,
         list(groupings.values()),
     )
-    is_total = pl.Series(find_totals(candidates))
-    is_named = pl.col(PATTERN).str.contains("=") | (
-        pl.col(LABEL).is_unique() & pl.col(PATTERN).str.contains(">")
-    )
-    return rows.filter(is_total)[AT].to_list() or None, rows.filter(~is_total & is_named)[
-        AT
-    ].to_list()
+    pattern, is_total = pl.col(PATTERN), pl.col(IS_TOTAL)
+    numbers = pl.sum_horizontal(pl.col(list(search.values)).is_not_nan()) * is_total
+    is_lone = ~pattern.str.contains("[-=]") & (numbers.sum().over(PATTERN) == 1)
+    is_named = pattern.str.contains("=") | (pl.col(LABEL).is_unique() & pattern.str.contains(">"))
+    rows = rows.with_columns(pl.Series(IS_TOTAL, find_totals(candidates)))
+    rows = rows.with_columns(is_lone.alias(IS_LONE), is_named.alias(IS_NAMED))
+    if len(search.values) > 1:  # a total would have the other numbers too
+        rows = rows.with_columns(is_total & ~pl.col(IS_LONE))
+    return rows.select(list(VERDICTS))
 
 
 def _shared_labels(search: Search, rows: pl.DataFrame) -> dict[tuple[str, ...], set[str]]:

@@ -128,14 +128,19 @@ def weigh(stated: Floats, found: Floats, pattern: str, is_unlabelled: bool) -> I
         is_telling = "mean" in pattern or varies
         tests.append((abs(means - values) <= slack + 1e-9 * abs(means)) & is_telling)
     is_filled, rows = values != 0, counts.max(1)
-    # Where the label may be an item's name, a 0 in place of a sum speaks against a total.
-    is_plain_total = "=" in pattern or is_unlabelled
-    telling = is_filled if is_plain_total else is_filled | ((is_given > 0) & (sums != 0))
+    # A 0 in place of a sum speaks against a total, unless its label and size leave no doubt.
+    is_plain_total = ("=" in pattern or is_unlabelled) & _are_large(values)[:, None]
+    telling = is_filled | ((is_given > 0) & (sums != 0) & ~is_plain_total)
     holds = np.any(
         [2 * (test & telling & (counts > 0)).sum(1) > telling.sum(1) for test in tests], axis=0
     ) & is_filled.any(1)
     is_zero = ~is_filled.any(1) & ~sums.any(1) & (rows > 0)
     return np.select([holds & (rows > 1), holds, is_zero], [SEVERAL_ROWS, ONE_ROW, ALL_ZERO], NONE)
+
+
+def _are_large(values: Floats) -> Mask:
+    """Which rows have a value that seldom is a sum by chance."""
+    return np.asarray((abs(values) >= 10).any(1))
 
 
 def _last_digit(values: Floats) -> Floats:
@@ -160,9 +165,10 @@ def _accepted(evidence: Indices, amounts: Floats, labels: Indices, pattern: str)
         is_likely = (held >= 0.8 * could) & (evidence == SEVERAL_ROWS).any()
         return np.asarray(is_likely & (evidence > NONE))
     is_likely = (2 * held >= could) & (count(evidence > NONE) > 0)
-    if "=" not in pattern:  # it may be an item's name, and small counts often add up by chance
-        are_small = count((abs(values) >= 10).any(1)) == 0
-        is_likely &= ~are_small | (count(evidence > NONE) >= 0.9 * count(np.ones(len(labels))))
+    # Small counts often add up by chance. A few rows that say only Total are believed even so.
+    rows, are_small = count(np.ones(len(labels))), count(_are_large(values)) == 0
+    is_in_doubt = are_small & (("=" not in pattern) | (rows >= 5))
+    is_likely &= ~is_in_doubt | (count(evidence > NONE) >= 0.9 * rows)
     proven = is_likely & (evidence >= ONE_ROW)
     is_supported = (is_likely & (evidence == SEVERAL_ROWS)).any() or proven.sum() > 1
     return is_likely & (

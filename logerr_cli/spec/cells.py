@@ -28,6 +28,7 @@ _WITH_MONTH = (
     rf"(?:\d\d?[-. ]*)?{_WORD}[-.,/ ]*(?:\d\d?,? )?{_YEAR}|{_YEAR}[-/ ]{_WORD}"
     rf"|\d\d?[-. ]*{_WORD}[-. ]*\d\d|{_WORD}[-/.' ]+\d\d"
 )
+_DAY_OF_MONTH = r"^\d\d?[-. ]+|[-. ]+\d\d?$"  # as in `2-Feb` and `Feb 2`
 _NUMBERED_PERIOD = r"(?:w|wk|week|cw|kw|m|month|p|period|q|fy) ?\d{1,4}(?:[-/ .]\d{2,4})?"
 # Such as the 13th period, a week by its number, or `W05a 2026`, the part of one in January.
 _OF_A_YEAR = rf"(?:[a-z]{{1,4}} ?)?0?\d\d?[a-z]?[-/. ]{_YEAR}|{_YEAR}[-/. ]?[a-z]{{0,4}}\d\d?[a-z]?"
@@ -110,7 +111,7 @@ def looks_like_period(header: str) -> bool:
             rf"{_NUMBERED_PERIOD}|{_OF_A_YEAR}|{_YEAR}(?:\.?\d\d){{0,2}}|{SERIAL_DATE}", text
         )
         or looks_dated(text, any_language=True)
-        or month_number(text.removesuffix("."))
+        or month_number(re.sub(_DAY_OF_MONTH, "", text, count=1).removesuffix("."))
     )
 
 

@@ -126,6 +126,9 @@ def test_a_label_is_not_filled_down_into_the_next_file(logerr):
         ("202611,202612\na,12,15", "202610,202611,202612\na,100,10,20"),
         ("46327,46357\na,12,15", "Oct 2026,Nov 2026,Dec 2026\na,100,10,20"),
         ("F10,F9\na,15,12", "V1,V2\na,10,20"),
+        ("w1,w2\na,12,15", "2026-01-05,2026-01-12\na,10,20"),
+        ("Jan 26,Feb 2\na,12,15", "Jan 19,Jan 26,Feb 2\na,100,10,20"),
+        ("26-Jan,2-Feb\na,12,15", "19-Jan,26-Jan,2-Feb\na,100,10,20"),
         (
             "Nov 2026,Dec 2026,Q4 2026,Total\na,12,15,27,27",
             "Nov 2026,Dec 2026,Q4 2026,Total\na,10,20,30,30",
@@ -346,3 +349,20 @@ def test_a_series_called_total_goes_only_if_it_is_the_sum(logerr, total, series)
 def test_numbers_are_headers_if_they_count(logerr, header, code):
     sheet = f"chair,{header}\ntable,1,2,3\n"
     assert logerr("score a.csv --truth t.csv --wide", a=sheet, t=sheet).code == code
+
+
+def test_days_without_a_year_under_two_header_rows(logerr):
+    text = (
+        ",Jan 19,,Jan 26,,Feb 2,,Later,\nItem"
+        + ",Actual,Forecast" * 4
+        + "\na,10,12,20,15,5,9,7,3\n"
+    )
+    outcome = logerr("score a.csv --format json", a=text)
+    assert_figures(outcome.model["overall"], PAIRS[:3])
+    assert "Later Actual" in outcome.notes["not_steps"]
+
+
+def test_a_sheet_with_both_measures_needs_no_other(logerr):
+    both = [["item", "actual", "forecast"], ["a", 10, 12], ["b", 20, 15]]
+    sheets.write_xlsx("a.xlsx", {"Forecast": both, "Actuals": [["item", "actual"], ["a", 99]]})
+    assert_figures(logerr("score a.xlsx --format json").model["overall"], PAIRS[:2])

@@ -385,6 +385,7 @@ def test_steps_that_start_again_or_count_back_keep_their_order(logerr, headers):
         ("week", (51, 52, 1, 2), [51, 52, 101, 102]),
         ("month", (12, 1, 2), [12, 101, 102]),
         ("week", (3, 1, 2), [1, 2, 3]),
+        ("month", (11, 12, *range(1, 11)), [11, 12, *range(101, 111)]),
     ],
 )
 def test_periods_that_start_again_without_a_year_stay_in_order(logerr, column, numbers, times):
@@ -426,3 +427,19 @@ def test_a_pandas_period_is_its_start(logerr, frequency):
     pd.DataFrame({"date": periods, "actual": 1, "forecast": 2}).to_parquet("a.parquet")
     steps = logerr("history a.parquet --format json").model["steps"]
     assert [pd.Timestamp(step["time"]) for step in steps] == list(periods.start_time)
+
+
+def test_a_series_that_starts_late_begins_no_new_year(logerr):
+    months = [("new", 11), ("new", 12), *(("old", month) for month in range(1, 13))]
+    rows = "item,month,actual,forecast\n" + "".join(f"{i},{m},1,2\n" for i, m in months)
+    steps = logerr("history a.csv --format json", a=rows).model["steps"]
+    assert [step["time"] for step in steps] == list(range(1, 13))
+
+
+@pytest.mark.parametrize(("header", "label"), [("", ""), ("item,", "a,")])
+def test_months_that_come_round_in_one_series_are_no_time(logerr, header, label):
+    months = [*range(1, 13)] * 2
+    rows = "".join(f"{label}{month},9,{9 + (n > 21)}\n" for n, month in enumerate(months))
+    text = f"{header}month,actual,forecast\n{rows}"
+    last = logerr("rolling a.csv -w 2 --format json", a=text).model["windows"][-1]
+    assert_figures(last, [(9, 10)] * 2, ["n", "rmsle"])

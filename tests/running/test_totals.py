@@ -249,3 +249,44 @@ def test_what_the_sums_show_to_be_a_total(logerr, rows, left_out):
     assert (
         logerr("score a.csv --format json", a=HEADER + rows).model["rows"]["filtered"] == left_out
     )
+
+
+@pytest.mark.parametrize("name", ["Total Care", "All Bran"])
+def test_one_number_does_not_make_an_item_a_total(logerr, name):
+    truth = f"item,actual\na,10\nb,20\n{name},30\n"
+    command = "score a.csv --truth t.csv --format json"
+    outcome = logerr(command, a=f"item,forecast\na,12\nb,15\n{name},3\n", t=truth)
+    assert_figures(outcome.model["overall"], [*PAIRS[:2], (30, 3)])
+    outcome = logerr(command, a=f"item,forecast\na,12\nb,15\n{name},27\n")
+    assert_figures(outcome.model["overall"], PAIRS[:2])
+    one_file = f"item,actual,forecast\na,10,12\nb,20,15\n{name},30,\n"
+    assert logerr("check a.csv --max-rmsle 1", a=one_file).code == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_slow_item_called_all_is_no_total(logerr, seed):
+    rng = random.Random(seed)
+    rows = "".join(
+        f"{store},{item},{int(rng.random() < 0.3)},1\n"
+        for store in range(30)
+        for item in ("a", "All")
+    )
+    assert logerr("score a.csv --format json", a=HEADER + rows).model["overall"]["n"] == 60
+
+
+def test_a_blank_remark_marks_no_subtotal(logerr):
+    text = "item,actual,forecast,comment\na,10,12,late\nb,20,15,promo\nc,30,27,\n"
+    assert logerr("score a.csv --format json", a=text).model["overall"]["n"] == 3
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [(a, a * 2) for a in (30, 10, 20, 90, 40, 50)],
+        [(100, 90), (50, 45), (50, 45), (200, 240), (100, 120), (100, 120)],
+    ],
+)
+def test_round_examples_are_no_compact_pivot_table(logerr, pairs):
+    rows = "".join(f"i{n},{a},{f}\n" for n, (a, f) in enumerate(pairs))
+    outcome = logerr("score a.csv --format json", a="item,actual,forecast\n" + rows)
+    assert_figures(outcome.model["overall"], pairs)

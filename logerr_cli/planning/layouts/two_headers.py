@@ -58,6 +58,12 @@ def _melt(draft: Draft, found: dict[Role, Measures]) -> Draft:
     )
     message = f"{view.name} has a column of {listed(measures)} for each of {listed(periods, 3)}."
     draft = draft.with_view(first, replace(view, melt=melt)).noting("layout", message)
-    if sums := [period for period in every if period not in periods]:
-        draft = draft.noting("not_steps", f"Not taken as steps of {view.name}: {listed(sums)}.")
+    words = list(map(names.slug, measures))
+    others = [period for period in every if period not in periods] + [
+        column
+        for column in ignored
+        if column not in period_in and any(word in names.slug(column) for word in words)
+    ]
+    if others:
+        draft = draft.noting("not_steps", f"Not taken as steps of {view.name}: {listed(others)}.")
     return draft.with_options(**{role: list(own) for role, own in found.items()})

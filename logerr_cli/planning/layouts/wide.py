@@ -169,6 +169,10 @@ def _common_keys(
     """What each header stands for, in terms that both tables share. None if there are none."""
     if our_dates is not None and their_dates is not None:
         return our_dates.to_list(), their_dates.to_list()
+    if (our_dates is not None and _count_weeks_ahead(theirs, ours)) or (
+        their_dates is not None and _count_weeks_ahead(ours, theirs)
+    ):
+        return None
 
     def periods(headers: list[str], dates: pl.Series | None) -> list[tuple[str, int] | None]:
         if dates is None:
@@ -185,6 +189,13 @@ def _common_keys(
     if set(map(steps.name_of, ours)).isdisjoint(map(steps.name_of, theirs)):
         return None
     return [*map(steps.name_of, ours)], [*map(steps.name_of, theirs)]
+
+
+def _count_weeks_ahead(headers: list[str], dated: list[str]) -> bool:
+    """Beside three dates, `w1, w2, w3` are not the first weeks of a year."""
+    from_one = [("week", number) for number in range(1, len(dated) + 1)]
+    are_weeks = any(re.search(r"(?i)w(eek)? ?\d", header) for header in dated)
+    return list(map(steps.period_of, headers)) == from_one and not are_weeks
 
 
 def _by_date(headers: list[str], dates: pl.Series | None) -> list[str]:
