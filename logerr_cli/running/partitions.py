@@ -6,7 +6,8 @@ under a memory cap it aborts a join that passes here in a quarter of the cap.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import xor
 from pathlib import Path
 
 import polars as pl
@@ -26,8 +27,8 @@ def count_for(rows: int) -> int:
 def by_hash(keys: Iterable[str | pl.Expr], count: int) -> pl.Expr:
     """The number of a partition, such that equal keys share one."""
     columns = (pl.col(key) if isinstance(key, str) else key for key in keys)
-    hashes = [column.hash(seed) % count for seed, column in enumerate(columns)]
-    return pl.sum_horizontal(hashes or [0]) % count
+    hashes = [column.hash(seed) for seed, column in enumerate(columns)]
+    return reduce(xor, hashes) % count if hashes else pl.lit(0)
 
 
 @dataclass(frozen=True)
@@ -76,12 +77,21 @@ class Partitions:
         # Given the path, Polars would map the file, and all of it would count as memory in use.
         return pl.read_ipc(piece.read_bytes()) if isinstance(piece, Path) else piece
 
+    def reduced(self, column: str, reduction: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        """What `reduction` makes of the column in each piece, one after the other."""
+
+        def load(piece: pl.DataFrame | Path) -> pl.DataFrame:
+            rows = pl.read_ipc(piece, columns=[column]) if isinstance(piece, Path) else piece
+            return reduction(rows[column]).to_frame(column)
+
+        loads = [partial(load, piece) for piece in self.pieces.values()]
+        return load_in_parallel(lambda: loads, load(self.load(-1)).schema).collect().to_series()
+
     def distinct(self, column: str) -> pl.Series:
-        pieces = (
-            pl.read_ipc(piece, columns=[column]) if isinstance(piece, Path) else piece
-            for piece in [self.load(-1), *self.pieces.values()]
-        )
-        return pl.concat(piece[column].unique().shrink_to_fit() for piece in pieces).unique()
+        # Keeping the order spares Polars a sort.
+        return self.reduced(
+            column, lambda values: values.unique(maintain_order=True).shrink_to_fit()
+        ).unique()
 
     def scan(self) -> pl.LazyFrame:
         return load_in_parallel(lambda: (partial(self.load, n) for n in self.pieces), self.schema)

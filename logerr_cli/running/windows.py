@@ -55,6 +55,10 @@ def summarise_with_steps(
     return rows.settle(total.result()), stored
 
 
+def _are_midnights(times: pl.Series) -> pl.Series:
+    return pl.Series([all_midnight(times)])
+
+
 class SortedSteps:
     """Steps by series and time, a partition of whole series at a time."""
 
@@ -62,7 +66,7 @@ class SortedSteps:
         """`series` has the model, keys and scored rows `n` of each, in the order wanted."""
         self.labels, self._series = series.drop("n"), _by_series(steps, series)
         is_dated = steps.schema[s.TIME] == pl.Datetime
-        self.are_days = is_dated and all(all_midnight(steps.load(n)[s.TIME]) for n in steps.pieces)
+        self.are_days = is_dated and steps.reduced(s.TIME, _are_midnights).all()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         for done, number in enumerate(self._series.pieces):

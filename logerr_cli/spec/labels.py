@@ -12,7 +12,7 @@ def per_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -
     name, values = values.name, values.alias("value")  # a user's name may be a pattern
     if values.is_empty() or values.dtype == pl.Null:
         return convert(values).alias(name)
-    distinct = values.unique()
+    distinct = values.unique(maintain_order=True)  # which spares Polars a sort
     positions = values.to_physical().replace_strict(
         distinct.to_physical(), pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
     )
