@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from logerr_cli.commands import latest
-from logerr_cli.commands.rolling import with_window
+from logerr_cli.commands.rolling import unread_periods, with_window
 from logerr_cli.commands.scores import TOTALS, common_fields, score_models, settings_used, totals_of
 from logerr_cli.planning import decide
 from logerr_cli.reading.baseline import read_baseline
@@ -25,7 +25,7 @@ from logerr_cli.scoring.summaries import SumsPer
 from logerr_cli.scoring.terms import of_row_ids
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.errors import DataError, UsageError
+from logerr_cli.spec.errors import DataError, UsageError, quoted
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import Baseline, CheckResult, Note
 from logerr_cli.spec.rules import gate_of_check
@@ -52,6 +52,7 @@ class Check:
             raise UsageError("A rule for each group needs groups.", "Add --by COL.")
         if self.span:
             query = with_window(query, self.span)
+            _refuse_rows_for_periods(query)
         if self.max_age and not query.columns.time:
             raise UsageError("--max-age needs a time column.", "Name it with --time COL.")
         if self.max_age and not query.columns.sum_by:
@@ -99,6 +100,15 @@ class Check:
         if self.baseline:
             new_data = self.settings.new_data
             yield from baselines.hold_to_baseline(models, self.baseline, self.gate, new_data)
+
+
+def _refuse_rows_for_periods(query: Query) -> None:
+    """The last three rows are no evidence on the last three months."""
+    for column in unread_periods(query):
+        raise UsageError(
+            f"--window would count rows, as {quoted(column)} was not recognised as the time.",
+            "Name the time with --time COL, and its spelling with --time-format.",
+        )
 
 
 def _scored_times(query: Query, summed: Summed) -> tuple[Query, pl.DataFrame]:

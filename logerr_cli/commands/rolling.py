@@ -16,7 +16,7 @@ from logerr_cli.scoring.summaries import SumsPer, regroup
 from logerr_cli.scoring.windows import leads
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.errors import UsageError
+from logerr_cli.spec.errors import UsageError, listed
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import ModelScore, Note, RollingResult
 from logerr_cli.spec.settings import RollingSettings
@@ -29,7 +29,11 @@ class Rolling:
         self.settings, self.span = settings, required_span(settings.window)
 
     def query(self, inputs: Inputs) -> Query:
-        return with_cutoff(with_window(decide(inputs, self.settings), self.span))
+        query = with_cutoff(with_window(decide(inputs, self.settings), self.span))
+        if unread := unread_periods(query):
+            message = f"The window counts rows. For steps of {listed(unread)}, add --time COL."
+            return query.noting("window_of_rows", message)
+        return query
 
     def answer(self, query: Query) -> RollingResult:
         summed, steps = summarise_with_steps(
@@ -65,6 +69,13 @@ def with_window(query: Query, span: Span) -> Query:
             "Name it with --time COL, or count rows, as in --window 28.",
         )
     return query
+
+
+def unread_periods(query: Query) -> list[str]:
+    """Columns that are named as times, where the rows have no time."""
+    columns = [] if query.time else query.inputs.data.columns
+    tests = (names.is_about_dates, names.is_part_of_year, names.is_year)
+    return [c for c in columns if c not in query.columns.by and any(test(c) for test in tests)]
 
 
 def series_of(summed: Summed, models: Sequence[ModelScore], keys: Sequence[str]) -> pl.DataFrame:

@@ -3,10 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from itertools import groupby
 
-from logerr_cli.planning.editions import find_editions
+from logerr_cli.planning.editions import with_editions
 from logerr_cli.planning.pairing import find_pairing
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import UsageError, listed, quoted
@@ -64,7 +63,7 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
         forecasts=forecasts,
         model=one(settings.model),
         by=several(settings.by),
-        sum_by=several(settings.sum_by) if settings.sum_by else (),
+        sum_by=_with_years(inputs, several(settings.sum_by)) if settings.sum_by else (),
         time=one(settings.time, times_among) or next(dated, None),
         cutoff=cutoff,
         weight=one(settings.weight),
@@ -77,7 +76,14 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
             "--model and several forecast columns would both define the models.",
             "Keep one -f, or group with --by in place of --model.",
         )
-    return replace(columns, apart=find_editions(inputs, settings, columns))
+    return with_editions(inputs, settings, columns)
+
+
+def _with_years(inputs: Inputs, keys: tuple[str, ...]) -> tuple[str, ...]:
+    """A period's number or name is a key only together with its year."""
+    periods = [c for c in keys if names.is_part_of_year(c) and inputs.kind(c) not in ("date", None)]
+    years = filter(names.is_year, inputs.data.columns if periods else ())
+    return tuple(dict.fromkeys([*keys, *years]))
 
 
 def times_among(view: View) -> list[str]:
@@ -93,7 +99,12 @@ def times_among(view: View) -> list[str]:
     parts = names.conventional((*names.LOOSE_TIME, "year", "quarter"), view.columns)
     if len(parts) == 1 and parts[0] in loose and view.kind(parts[0]) in ("integer", "digits"):
         found += [] if _comes_round(view, parts[0]) else parts
-    return [*names.conventional(names.TIME, view.columns), *found]
+    # A `date=` folder more often says when its files were written.
+    in_paths = view.table.files[0].constants
+    return [
+        *sorted(names.conventional(names.TIME, view.columns), key=in_paths.__contains__),
+        *found,
+    ]
 
 
 def _comes_round(view: View, time: str) -> bool:
@@ -156,7 +167,10 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
         else:
             is_backtest = False
         if inputs.truth and not forecasts:
-            forecasts = named_alike or _numbers(data, free)
+            numbers = _numbers(data, free)
+            # A file that kept its actuals beside its forecasts must not be scored against itself.
+            rivals = [c for c in numbers if not (inputs.truth.spelling(c) or _may_be_label(c))]
+            forecasts = [*named_alike, *rivals] if named_alike else numbers
         if not (is_backtest and forecasts):
             forecasts = _only(forecasts, data, "forecasts", "--forecast")
     if len(actuals) > 1 and len(actuals) != len(forecasts):
@@ -173,7 +187,13 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
 
 def _may_be_model(column: str) -> bool:
     is_quantile_or_place = re.fullmatch(r".*(_ql[\d.]+|-q-\d+|-loc|-scale)|level_\d|h", column)
-    return not (is_quantile_or_place or names.is_lead(column) or names.slug(column) == "fold")
+    counts_runs = names.slug(column) in (*names.RUN, *names.SAMPLE, "seed", "trial")
+    return not (is_quantile_or_place or counts_runs or names.is_lead(column))
+
+
+def _may_be_label(column: str) -> bool:
+    tests = (names.is_code, names.is_series, names.is_edition, names.is_year, names.is_about_dates)
+    return not _may_be_model(column) or any(test(column) for test in tests)
 
 
 def free_numbers(view: View, settings: Settings) -> list[str]:

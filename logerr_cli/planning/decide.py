@@ -181,7 +181,7 @@ def with_latest(query: Query, given: Iterable[str]) -> Query:
     """Where a time was forecast more than once: how recent a row is, and what its series is."""
     columns, inputs = query.columns, query.inputs
     origins = [column for column in columns.apart if column not in columns.by]
-    unordered = [c for c in origins if c != columns.cutoff and inputs.kind(c) == "text"]
+    unordered = [c for c in origins if c != columns.cutoff and inputs.data.kind(c) == "text"]
     chosen_by_user = {condition.column for condition in query.conditions}
     is_dated = any(c == columns.cutoff or inputs.kind(c) == "date" for c in origins)
     for column in unordered:
@@ -234,7 +234,7 @@ def labels_of_series(query: Query) -> list[str]:
             or names.is_lead(column)
             or names.is_about_models(column)
             or data.is_incidental(column)
-            or column == columns.model
+            or column in (columns.model, *columns.of_editions)
         )
     ]
 

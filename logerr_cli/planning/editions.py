@@ -1,15 +1,20 @@
 """Finds the columns that tell two forecasts of one thing apart: their editions."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
+from dataclasses import replace
 
+from logerr_cli.planning.labels import Labels
 from logerr_cli.spec import names
 from logerr_cli.spec.query import Columns
 from logerr_cli.spec.settings import Settings
 from logerr_cli.spec.tables import Inputs, View
 
+# With fewer distinct actuals, two series may have the same ones by chance.
+_TELLING_ACTUALS = 6
 
-def find_editions(inputs: Inputs, settings: Settings, columns: Columns) -> tuple[str, ...]:
-    """The first says which forecast is the latest: dates come first, and text last."""
+
+def with_editions(inputs: Inputs, settings: Settings, columns: Columns) -> Columns:
+    """The first edition says which forecast is the latest: dates come first, and text last."""
     data = inputs.data
     taken = {*columns.actuals, *columns.forecasts, columns.model, columns.weight}
     free = [column for column in data.columns if column not in taken]
@@ -19,11 +24,20 @@ def find_editions(inputs: Inputs, settings: Settings, columns: Columns) -> tuple
     unplaced = [c for c in free if c not in (columns.time, *dict(columns.pairing.keys))]
     if columns.time:
         found += [c for c in unplaced if names.may_be_origin(c) and data.kind(c) == "date"]
+    of_editions: list[str] = []
     if settings.adds_up_rows or columns.pairing.period:
         known = {*found, columns.cutoff, *columns.by, *columns.sum_by}
-        found += _shown_by_rows(inputs, columns, free, [c for c in unplaced if c not in known])
+        unknown = [c for c in unplaced if c not in known and not data.is_made(c)]
+        rows = _FirstRows(inputs, columns, free)
+        found += rows.editions_among([c for c in unknown if _is_likely(data, columns, c)])
+        if len(data.table.files) > 1 and names.FILE not in (*known, columns.model):
+            unknown.append(names.FILE)
+        editions = [*filter(None, [columns.cutoff]), *found]
+        more, of_editions = rows.repeating_actuals(unknown, editions)
+        found += more
     found.sort(key=lambda column: _rank(data, column))
-    return tuple(dict.fromkeys([*filter(None, [columns.cutoff]), *found]))
+    apart = tuple(dict.fromkeys([*filter(None, [columns.cutoff]), *found]))
+    return replace(columns, apart=apart, of_editions=tuple(of_editions))
 
 
 def _rank(data: View, column: str) -> tuple[bool, bool, bool]:
@@ -31,36 +45,70 @@ def _rank(data: View, column: str) -> tuple[bool, bool, bool]:
     return kind != "date", kind == "text", not names.counts_steps_ahead(column)
 
 
-def _may_be_edition(data: View, column: str) -> bool:
-    return data.kind(column) == "date" or names.may_be_edition(column)
+def _is_likely(data: View, columns: Columns, column: str) -> bool:
+    may_be_edition = data.kind(column) == "date" or names.may_be_edition(column)
+    return names.may_be_model(column) or bool(columns.time and may_be_edition)
 
 
-def _shown_by_rows(
-    inputs: Inputs, columns: Columns, labels: list[str], unknown: Collection[str]
-) -> list[str]:
-    """Likely columns, if rows that differ in nothing else always have the same actual."""
-    data = inputs.data
-    actual = None if inputs.truth or data.melt else columns.actuals[0]
-    suspects = [
-        column
-        for column in unknown
-        if not data.is_made(column)
-        and (names.may_be_model(column) or (columns.time and _may_be_edition(data, column)))
-        # Without actuals to go by, rows of several types may be the parts of one forecast.
-        and (actual or data.kind(column) != "text")
-    ]
-    if not suspects:
-        return []
-    others = [
-        column
-        for column in [
-            *labels,
-            *filter(None, [columns.model, data.measure and data.measure.column]),
+class _FirstRows:
+    """What a table's first rows show about columns whose names leave it open."""
+
+    def __init__(self, inputs: Inputs, columns: Columns, free: Sequence[str]) -> None:
+        data = self._data = inputs.data
+        self._columns = columns
+        self._actual = None if inputs.truth or data.melt else columns.actuals[0]
+        self._labels = [
+            column
+            for column in (*free, columns.model, data.measure and data.measure.column)
+            if column
+            and column in (*data.table.columns, names.FILE, names.FOLDER)
+            and not data.is_incidental(column)
+            and data.kind(column) not in ("float", "number", "nested")
         ]
-        if column in data.table.columns
-        and column not in suspects
-        and not data.is_incidental(column)
-        and data.kind(column) not in ("float", "number", "nested")
-    ]
-    differing = data.table.differing(suspects, others, actual)
-    return [column for column in differing if data.kind(column) == "date"] or differing
+
+    def editions_among(self, likely: Sequence[str]) -> list[str]:
+        """Those that differ among rows that differ in nothing else, not even in their actual."""
+        data, actual = self._data, self._actual
+        # Without actuals to go by, rows of several types may be the parts of one forecast.
+        likely = [column for column in likely if actual or data.kind(column) != "text"]
+        if not likely:
+            return []
+        others = [column for column in self._labels if column not in likely]
+        rows = self._read([*others, *likely])
+        if actual and rows.differs(actual, others):
+            return []
+        found = [column for column in likely if rows.differs(column, others)]
+        return [column for column in found if data.kind(column) == "date"] or found
+
+    def repeating_actuals(
+        self, unknown: Sequence[str], editions: Sequence[str]
+    ) -> tuple[list[str], list[str]]:
+        """Where rows repeat an actual: the further editions, and all that changes with editions."""
+        columns, labels = self._columns, self._labels
+        unknown = [c for c in unknown if c in (*labels, names.FILE) and not names.is_series(c)]
+        unknown = [column for column in unknown if column not in editions]
+        is_paired_exactly = bool(columns.pairing.keys) and not columns.pairing.period
+        if not unknown or self._data.melt or not (self._actual or is_paired_exactly):
+            return [], []
+        editions = [column for column in editions if column in self._data.table.columns]
+        keys = [column for column in labels if column not in (*unknown, *editions)]
+        keys += [key for key, _ in columns.pairing.keys]
+        rows = self._read([*keys, *editions, *unknown])
+        # An id of each row would seem to settle the actual, so the most varied are tried first.
+        unknown.sort(key=rows.distinct, reverse=True)
+        if self._actual:
+            keys += unknown
+            for column in unknown:
+                others = [key for key in keys if key != column]
+                keys = keys if rows.differs(self._actual, others) else others
+            if rows.distinct_in_repeats(self._actual, keys) < _TELLING_ACTUALS:
+                return [], []
+        changing = [c for c in unknown if c not in keys and rows.differs(c, keys)]
+        more: list[str] = []
+        for column in sorted(changing, key=lambda c: (rows.distinct(c), _rank(self._data, c))):
+            if rows.differs(column, [*keys, *editions, *more]):
+                more.append(column)
+        return more, changing
+
+    def _read(self, columns: Sequence[str]) -> Labels:
+        return Labels(self._data.table, [*columns, *filter(None, [self._actual])])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from logerr_cli.planning.labels import Labels
 from logerr_cli.spec import names
 from logerr_cli.spec.errors import DataError, UsageError, listed, quoted
 from logerr_cli.spec.query import Query
@@ -59,8 +60,9 @@ def _refuse_one_sided_conditions(query: Query, truth: View) -> None:
         is_ours, is_theirs = bool(data.spelling(column)), bool(truth.spelling(column))
         if is_ours and not is_theirs and data.kind(column) == "text":
             lacking, what, is_meant = truth, "a forecast", column in of_forecasts
-        elif is_theirs and not is_ours:  # sales lines that it leaves out do add up to 0
-            lacking, what, is_meant = data, "an actual", column in of_actuals or query.sums_truth
+        elif is_theirs and not is_ours:
+            lacking, what = data, "an actual"
+            is_meant = column in of_actuals or _chooses_lines(query, truth, column)
         else:
             continue
         if not is_meant:
@@ -69,6 +71,18 @@ def _refuse_one_sided_conditions(query: Query, truth: View) -> None:
                 f"{what} of 0 for all that --where leaves out.",
                 f"Choose by a column that both have, or attach {quoted(column)} with --lookup.",
             )
+
+
+def _chooses_lines(query: Query, truth: View, column: str) -> bool:
+    """Sales lines that are left out add up to 0, but not so the items of another category."""
+    if not query.sums_truth:
+        return False
+    pairing = query.columns.pairing
+    keys = [theirs for _, theirs in pairing.keys if theirs not in pairing.dated_key]
+    if truth.melt or truth.kind(column) != "text" or column in query.columns.actuals:
+        return True
+    rows = Labels(truth.table, [*keys, column])
+    return rows.distinct(column) < 2 or rows.differs(column, keys)
 
 
 def _cells(view: View, columns: tuple[str, ...]) -> set[str]:
@@ -111,13 +125,12 @@ def notes_on_columns(query: Query) -> Iterator[Note]:
         unused = columns.pairing.unused
         others = f" Both also have {listed(unused)}, which did not pair them." if unused else ""
         weeks = " Weeks run from Monday to Sunday." if columns.pairing.period == ":week" else ""
-        yield Note("paired_on", f"Paired on {listed(pairing)}.{weeks}{others}")
-    if leads := [
-        c
-        for c in columns.apart
-        if columns.sum_by and c not in (columns.cutoff, *columns.sum_by, *columns.by)
-    ]:
-        yield Note("summed_apart", f"Each {listed(leads)} was added up apart.")
+        yield Note("paired_on", f"Paired on {listed(pairing)}.{weeks}{others}{_summed_away(query)}")
+    asked = [*query.settings.sum_by, *columns.by, *filter(None, [columns.cutoff]), names.OUTPUT]
+    if columns.sum_by and (
+        unasked := [c for c in (*columns.apart, *columns.sum_by) if not names.matches(c, asked)]
+    ):
+        yield Note("summed_apart", f"Each {listed(unasked)} was added up apart.")
     labels = [*columns.by, *columns.sum_by, *filter(None, [columns.model])]
     labels += [*(ours for ours, _ in columns.pairing.keys), *(c.column for c in query.conditions)]
     for column in (
@@ -131,6 +144,17 @@ def notes_on_columns(query: Query) -> Iterator[Note]:
             )
     if not query.settings.logged:
         yield from _on_logs(query)
+
+
+def _summed_away(query: Query) -> str:
+    """A sentence on the truth's labels that the forecasts lack, so that its sums go across them."""
+    data, truth = query.inputs.data, query.inputs.truth
+    if truth is None or not query.sums_truth:
+        return ""
+    keys = dict(query.columns.pairing.keys).values()
+    own = (c for c in truth.columns[:50] if not (c in keys or data.spelling(c)))
+    labels = [c for c in own if names.is_series(c) or truth.kind(c) == "text"]
+    return f" The actuals are added up across {listed(labels)}." if labels else ""
 
 
 def _on_logs(query: Query) -> Iterator[Note]:

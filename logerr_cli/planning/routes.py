@@ -7,7 +7,7 @@ from logerr_cli.planning.columns import times_among
 from logerr_cli.planning.pairing import shared
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.cells import looks_numeric
+from logerr_cli.spec.cells import ZONED, looks_numeric, month_number
 from logerr_cli.spec.errors import UsageError, quoted
 from logerr_cli.spec.query import Condition, Query
 from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Inputs, View
@@ -199,13 +199,19 @@ class Routes:
         for route in holders:
             column = route.view.spelling(condition.column) or condition.column
             kind = _compared_as(condition, route.view.kind(column), is_value)
-            route.fields[name] = Field(column, kind)
+            in_utc = kind == "local" and self._compares_instants(condition, route.view, column)
+            route.fields[name] = Field(column, kind, in_utc=in_utc)
             route.conditions[name] = replace(condition, column=column)
         if not holders:
             stored = self._query.inputs.kind(condition.column)
             kind = _compared_as(condition, stored, False) if stored else "label"
             self._route(name, Field(condition.column, kind))
             self.late_conditions[name] = condition
+
+    def _compares_instants(self, condition: Condition, view: View, column: str) -> bool:
+        if view.is_made(column) or not all(re.search(ZONED, text) for text in condition.values):
+            return False
+        return bool(self._query.settings.time_zone) or view.has_zones(column)
 
 
 def _key_kind(left: View, ours: str, right: View, theirs: str) -> FieldKind:
@@ -228,5 +234,22 @@ def _compared_as(condition: Condition, stored: str, is_value: bool) -> FieldKind
     if condition.orders and stored in NUMERIC and not are_numbers:
         column = condition.column
         raise UsageError(f"--where: {quoted(values[0])} is not a number, as {column} holds.")
+    if condition.orders and not are_numbers and _has_calendar_order(values[0]):
+        raise UsageError(
+            f"--where would compare {quoted(condition.column)} with {quoted(values[0])} by the "
+            "alphabet, as it does not hold dates.",
+            f"List the values, as in '{condition.column} in A,B', or give --time-format.",
+        )
     is_ordered = condition.orders and stored != "text"
     return "number" if are_numbers and (is_value or is_ordered) else "label"
+
+
+def _has_calendar_order(label: str) -> bool:
+    """Such as `Oct`, `Monday`, `10/26` and `P07 FY25`, where `2026-P07` sorts as it stands."""
+    text = label.lower()
+    words = re.findall(r"[^\W\d_]{3,}", text)
+    is_day = any(
+        re.fullmatch(r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?", w) for w in words
+    )
+    ends_in_year = re.fullmatch(r"[a-z]{0,6} ?\d{1,3}\W+(fy ?)?(\d\d|\d{4})", text)
+    return is_day or bool(ends_in_year) or any(map(month_number, words))

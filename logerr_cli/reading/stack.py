@@ -10,7 +10,7 @@ from logerr_cli.reading import numbers
 from logerr_cli.reading.batches import detach, each_batch
 from logerr_cli.reading.source import Source, Wanted, unparsed, with_unreadable
 from logerr_cli.reading.time_columns import TimeColumn
-from logerr_cli.reading.times import Clock
+from logerr_cli.reading.times import Clock, formatted
 from logerr_cli.spec import names
 from logerr_cli.spec.cells import given, starts_again
 from logerr_cli.spec.errors import DataError, UsageError, quoted, suggest
@@ -63,7 +63,20 @@ class Stack:
             first: ColumnKind = next(kinds, "text")
             is_mixed = first == "integer" and any(kind != first for kind in kinds)
             self._kinds[column] = "digits" if is_mixed else first
+            if first in ("text", "number") and self._follows_time_format(column):
+                self._kinds[column] = "date"
         return self._kinds[column]
+
+    def _follows_time_format(self, column: str) -> bool:
+        """Spellings such as `10/26` and `010.2026` are dates only by --time-format."""
+        settings = self._settings
+        is_named = names.matches(column, filter(None, [settings.time, settings.cutoff]))
+        if not settings.time_format or not (
+            is_named or names.is_about_dates(column) or names.is_part_of_year(column)
+        ):
+            return False
+        sample = pl.Series(given(self.sample(column), settings.na), dtype=pl.String)
+        return 2 * formatted(sample.str.strip_chars(), settings.time_format).count() > len(sample)
 
     def sample(self, column: str) -> list[str]:
         return self._holder(column).sample_of(column)
@@ -77,15 +90,9 @@ class Stack:
                     return None
         return list(found)
 
-    def differing(self, columns: list[str], keys: list[str], value: str | None) -> list[str]:
-        asked = [*keys, *columns, *filter(None, [value])]
-        name_of = {column: f"column {number}" for number, column in enumerate(asked)}
-        fields = {name: Field(column, "label", optional=True) for column, name in name_of.items()}
-        rows = detach(self.scan(fields).head(_LOOK_AHEAD_ROWS).collect())[0]
-        alike = rows.group_by([name_of[key] for key in keys] or pl.lit(0))
-        counts = alike.agg(pl.col(name_of[c]).drop_nulls().n_unique() for c in asked[len(keys) :])
-        found = [column for column in asked[len(keys) :] if (counts[name_of[column]] > 1).any()]
-        return [] if value in found else found
+    def first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
+        fields = {f"column {n}": Field(c, "label", optional=True) for n, c in enumerate(columns)}
+        return detach(self.scan(fields).head(_LOOK_AHEAD_ROWS).collect())[0].select(list(fields))
 
     def lacking(self, column: str) -> list[int]:
         return [file.number for file in self.files if not file.has(column)]
@@ -93,10 +100,12 @@ class Stack:
     def has_zones(self, column: str) -> bool:
         return self._times(column).has_zones
 
-    def parse_times(self, texts: Sequence[str], like: str | None = None) -> pl.Series:
+    def parse_times(
+        self, texts: Sequence[str], like: str | None = None, in_utc: bool = False
+    ) -> pl.Series:
         values = pl.Series(texts, dtype=pl.String)
         if like and self.kind(like) != "nested":
-            return self._times(like).parse(values)
+            return self._times(like).parse(values, in_utc)
         return Clock(self.name, self._settings.time_format, lambda: iter([values])).split(values)[0]
 
     def parse_numbers(self, texts: Sequence[str], like: str) -> pl.Series:

@@ -10,7 +10,7 @@ from logerr_cli.reading import times
 from logerr_cli.reading.source import Source, are_serial_dates
 from logerr_cli.reading.times import INSTANT, Clock
 from logerr_cli.spec import names
-from logerr_cli.spec.cells import given
+from logerr_cli.spec.cells import ZONED, given
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.labels import as_text, per_distinct
 from logerr_cli.spec.rows import LINE_BITS
@@ -58,13 +58,12 @@ class TimeColumn:
     def has_zones(self) -> bool:
         samples = (file.sample_of(self._name) for file in self._files.values())
         is_epoch = self._settings.time_format == "%s" and self._settings.time_zone is not None
-        return is_epoch or any(
-            re.search(times.ZONED, text) for sample in samples for text in sample
-        )
+        return is_epoch or any(re.search(ZONED, text) for sample in samples for text in sample)
 
-    def parse(self, texts: pl.Series) -> pl.Series:
+    def parse(self, texts: pl.Series, in_utc: bool) -> pl.Series:
         """Times that the user typed, in the order of day and month that the column has."""
-        return self._clock(self._first).split(texts)[0]
+        wall, ahead = self._clock(self._first).split(texts)
+        return (wall.to_physical() - ahead).cast(INSTANT) if in_utc else wall
 
     def read(self, values: pl.Series, at: pl.Series, field: Field) -> pl.Series:
         """Null where a value is no time."""

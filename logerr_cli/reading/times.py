@@ -13,7 +13,6 @@ from logerr_cli.spec.labels import as_text
 
 INSTANT = pl.Datetime("us")
 COMPACT = r"(?:19|20|21)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
-ZONED = r"(?i)\d:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)"
 DAY_OR_MONTH_FIRST = r"^\D*\d\d?\D+\d\d?\D+\d"
 _CLOCK = (
     r"^(?P<date>.+?)(?:(?:t|,?\s+)(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?"

@@ -42,11 +42,13 @@ def keep_passing(
     return batch.filter(passes)
 
 
-def bind(name: str, condition: Condition, kind: FieldKind, view: View | None) -> Test:
+def bind(
+    name: str, condition: Condition, kind: FieldKind, view: View | None, in_utc: bool = False
+) -> Test:
     """The test of a condition on the field `name`. `view` is None for a derived column."""
     column, texts = condition.column, condition.values
     if view and kind == "local":
-        times = view.table.parse_times(texts, None if view.is_made(column) else column)
+        times = view.table.parse_times(texts, None if view.is_made(column) else column, in_utc)
         for text, time in zip(texts, times, strict=True):
             if time is None:
                 raise UsageError(f"--where: {quoted(text)} is not a date.", "Write 2026-01-31.")
@@ -132,6 +134,8 @@ class _Test:
                 text.str.extract(rf"^(-?\d{{1,18}}) ?{length[2]}").cast(pl.Int64),
                 int(length[1]),
             )
+        else:
+            text, value = _padded(text), _padded(pl.Series([value])).item()
         passed: pl.Series = OPERATORS[condition.operator](text, value)
         return passed
 
@@ -144,3 +148,9 @@ class _Test:
             return labels.cast(pl.Float64)
         text = as_text(labels)
         return numbers.parse(text, self.mark).set(text.str.contains(_CODE).fill_null(False), None)
+
+
+def _padded(text: pl.Series) -> pl.Series:
+    """Numbers within labels at one width, so that `P3` comes before `P10`."""
+    longer = text.str.replace_all(r"([0-9]+)", "0" * 20 + "${1}")
+    return longer.str.replace_all(r"0*([0-9]{20})", "${1}")

@@ -36,7 +36,10 @@ def read(
     if year := _year_of_steps(view, made):
         stored[_YEAR] = Field(year, "text")
     rows = view.table.scan(stored, part)
-    tests = {n: bind(n, c, route.fields[n].kind, view) for n, c in route.conditions.items()}
+    tests = {
+        n: bind(n, c, route.fields[n].kind, view, route.fields[n].in_utc)
+        for n, c in route.conditions.items()
+    }
     early = [*(test for name, test in tests.items() if name in stored), *more_tests]
     late = [test for name, test in tests.items() if name in made]
     if view.totals is not None:

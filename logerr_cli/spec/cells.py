@@ -22,6 +22,7 @@ _PERIOD = (
     rf"{_YEAR}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/]{_YEAR}|(?:0[1-9]|1[0-2])\.{_YEAR}"
     rf"|{_YEAR}[- ]?(?:w\d\d?|q[1-4])|(?:q[1-4]|(?:[ck]?w|week) ?\d\d?)[- /.]?{_YEAR}"
 )
+ZONED = r"(?i)\d:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)"
 _CLOCK = r"(?:[t, ]+\d\d?:.*)?"
 _WORD = r"([^\W\d_]{3,})\.?"
 _WITH_MONTH = (
@@ -29,7 +30,12 @@ _WITH_MONTH = (
     rf"|\d\d?[-. ]*{_WORD}[-. ]*\d\d|{_WORD}[-/.' ]+\d\d"
 )
 _DAY_OF_MONTH = r"^\d\d?[-. ]+|[-. ]+\d\d?$"  # as in `2-Feb` and `Feb 2`
-_NUMBERED_PERIOD = r"(?:w|wk|week|cw|kw|m|month|p|period|q|fy) ?\d{1,4}(?:[-/ .]\d{2,4})?"
+_PART = r"(?:w|wk|week|cw|kw|m|month|p|period|q) ?\d{1,4}"
+_FISCAL_YEAR = r"fy ?\d{1,4}"
+_NUMBERED_PERIOD = (
+    rf"(?:{_PART}|{_FISCAL_YEAR})(?:[-/ .]\d{{2,4}})?"
+    rf"|{_PART}[-/ .]?{_FISCAL_YEAR}|{_FISCAL_YEAR}[-/ .]?{_PART}"
+)
 # Such as the 13th period, a week by its number, or `W05a 2026`, the part of one in January.
 _OF_A_YEAR = rf"(?:[a-z]{{1,4}} ?)?0?\d\d?[a-z]?[-/. ]{_YEAR}|{_YEAR}[-/. ]?[a-z]{{0,4}}\d\d?[a-z]?"
 FOOTNOTE_MARK = r"(?i)\*+$| ?\([a-z]{1,4}\)$"  # as in `Jun 2026 (A)`

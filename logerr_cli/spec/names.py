@@ -6,7 +6,7 @@ from collections.abc import Iterable
 ACTUAL = ("actual", "actuals", "y", "y_true", "observed", "observation", "truth", "true_value")
 FORECAST = ("forecast", "forecasts", "yhat", "y_hat", "y_pred", "predicted", "prediction", "pred")
 # Unlike actuals and forecasts, several of these may be present: the first listed wins.
-TIME = ("date", "ds", "timestamp", "datetime", "time", "target_end_date", "target_date", "period")
+TIME = ("target_end_date", "target_date", "date", "ds", "timestamp", "datetime", "time", "period")
 LOOSE_TIME = ("day", "week", "month")  # only where the values are times, and not `Monday`
 CUTOFF = ("cutoff", "forecast_date", "reference_date", "origin_date")
 SNAPSHOT = ("snapshot", "snapshot_date")  # a cutoff, if it holds dates
@@ -162,3 +162,10 @@ def is_unnamed(model: str) -> bool:
 def is_incidental(column: str) -> bool:
     """Prediction intervals, quantiles and a data frame's index: neither a model nor a key."""
     return bool(_INCIDENTAL.fullmatch(fold(column)))
+
+
+def is_series(column: str) -> bool:
+    """Whether it names what is forecast, or where: never an edition, whatever the actuals show."""
+    kinds = "id|key|series|unique|item|sku|product|material|article|artikel|category|store|shop"
+    kinds += "|location|site|plant|warehouse|region|state|country|market|customer|channel|group"
+    return bool(re.fullmatch(rf"({kinds})( (id|code|name|no|nr|nbr|number))?", _words(column)))

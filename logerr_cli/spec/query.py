@@ -90,6 +90,7 @@ class Columns:
     pairing: Pairing
     apart: tuple[str, ...]  # tell two forecasts of one thing apart, so no sum goes across them
     not_models: tuple[str, ...]  # a backtest's columns that have no part
+    of_editions: tuple[str, ...] = ()  # such as a job's id: they label no series
 
     @property
     def has_outputs(self) -> bool:

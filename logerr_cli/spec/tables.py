@@ -82,8 +82,8 @@ class Table(Protocol):
     def labels(self, column: str, most: int) -> list[str] | None:
         """All distinct values, which takes a look ahead. None if there are over `most`."""
 
-    def differing(self, columns: list[str], keys: list[str], value: str | None) -> list[str]:
-        """Those that differ among rows with equal keys, if `value` never does. It looks ahead."""
+    def first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
+        """Up to some million rows of these columns, under other names. It looks ahead."""
 
     def lacking(self, column: str) -> list[int]:
         """The numbers of the files without this column."""
@@ -92,7 +92,9 @@ class Table(Protocol):
 
     def decimal_mark(self, column: str) -> str: ...
 
-    def parse_times(self, texts: Sequence[str], like: str | None = None) -> pl.Series:
+    def parse_times(
+        self, texts: Sequence[str], like: str | None = None, in_utc: bool = False
+    ) -> pl.Series:
         """Reads dates, the way that column `like` spells them."""
 
     def parse_numbers(self, texts: Sequence[str], like: str) -> pl.Series:

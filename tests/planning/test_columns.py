@@ -191,3 +191,33 @@ def test_true_and_false_match_in_any_letter_case(holiday, condition):
 @pytest.mark.parametrize(("column", "code"), [("Periode", "001.2026"), ("Material", "4711.01")])
 def test_a_code_does_not_settle_the_decimal_mark(logerr, column, code):
     logerr("score a.csv", a=f"{column};actual;forecast\n{code};1.200;1.100\n").fails(3, "--decimal")
+
+
+def test_actuals_kept_beside_the_forecasts_are_not_taken_for_them(logerr):
+    plan, truth = "item,actual,predictions\na,1,9\nb,2,7\n", "item,actual\na,1\nb,2\n"
+    logerr("check p.csv --truth t.csv --max-rmsle 0.1", p=plan, t=truth).fails(2, "predictions")
+
+
+def test_the_time_is_what_was_forecast_and_not_when_it_was_written(logerr, folder):
+    (folder / "log/date=2026-01-01").mkdir(parents=True)
+    rows = "actual,forecast\n2026-02-01,1,2\n2026-02-02,3,4\n"
+    (folder / "log/date=2026-01-01/part.csv").write_text(f"ds,{rows}")
+    served = f"target_date,{rows}".replace("\n2", "\n2026-01-01,2")
+    for got in (
+        logerr("history log --format csv"),
+        logerr("history d.csv --format csv", d=f"timestamp,{served}"),
+    ):
+        assert "2026-02-01" in got.out
+        assert "2026-02-02" in got.out
+
+
+def test_a_backtest_s_counters_are_no_models(logerr):
+    text = "unique_id,ds,sample,seed,y,ets\na,1,0,7,5,6\na,2,0,7,5,6\n"
+    models = logerr("score d.csv --format json", d=text).json["models"]
+    assert [model["model"] for model in models] == ["ets"]
+
+
+def test_a_window_of_rows_is_not_taken_for_one_of_months(logerr):
+    text = "Year,Month,actual,forecast\n2026,Oct,1,9\n2026,Nov,2,2\n2026,Nov,2,2\n"
+    logerr("check d.csv --window 2 --max-rmsle 0.1", d=text).fails(2, "count rows", "--time")
+    assert "Month" in logerr("rolling d.csv --window 2 --format json").notes["window_of_rows"]

@@ -366,3 +366,8 @@ def test_a_sheet_with_both_measures_needs_no_other(logerr):
     both = [["item", "actual", "forecast"], ["a", 10, 12], ["b", 20, 15]]
     sheets.write_xlsx("a.xlsx", {"Forecast": both, "Actuals": [["item", "actual"], ["a", 99]]})
     assert_figures(logerr("score a.xlsx --format json").model["overall"], PAIRS[:2])
+
+
+def test_a_fiscal_year_among_its_periods_is_no_step(logerr):
+    text = "Item,Key Figure,P11 FY26,P12 FY26,FY26\na,Actual,1,2,3\na,Forecast,2,2,4\n"
+    assert logerr("score d.csv --format json", d=text).model["overall"]["n"] == 2
