@@ -26,7 +26,7 @@ from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import ChangesResult, Note
 from logerr_cli.spec.settings import ChangesSettings
 from logerr_cli.spec.spans import Span, all_midnight, cadence, require_dates
-from logerr_cli.spec.tables import Inputs
+from logerr_cli.spec.tables import Field, Inputs, View
 
 _STEPS, _SIDES = "steps", ("before", "after")
 _SHORT = Note("window_not_full", "The data begins within the earlier window, so that one is short.")
@@ -123,11 +123,21 @@ def _parse_end(query: Query, text: str, times: pl.Series) -> Time:
         raise UsageError(f"--end takes a time or 'worst', not {quoted(text)}.", "Write 2026-01-31.")
     if ":" not in text:
         time = end_of(time, text, column) - timedelta(microseconds=1)
+        if column in query.utc_times and not holder.is_made(column):
+            time -= _ahead_of_utc(holder, column, time)
     elif column in query.utc_times and (offset := re.search(r"(?:Z|[-+]\d\d:\d\d)$", text)):
         zone = datetime.fromisoformat(f"2000-01-01T00:00{offset[0]}").tzinfo
         time = time.replace(tzinfo=zone).astimezone(UTC).replace(tzinfo=None)
     assert isinstance(time, datetime)
     return time
+
+
+def _ahead_of_utc(view: View, column: str, local: datetime) -> timedelta:
+    """The offset of the column's last time up to this one, since a day is the one on the wall."""
+    fields = {"wall": Field(column, "local"), "utc": Field(column, "time", in_utc=True)}
+    rows = view.table.scan(fields).filter(pl.col("wall") <= local).top_k(1, by="utc")
+    offsets = rows.select(pl.col("wall") - pl.col("utc")).collect().to_series()
+    return next(iter(offsets), timedelta())
 
 
 def _count(batch: pl.DataFrame, groups: Groups) -> Sums:

@@ -8,6 +8,7 @@ import polars as pl
 from logerr_cli.commands.check import require_every_median
 from logerr_cli.commands.scores import TOTALS, common_fields, score_models, totals_of
 from logerr_cli.planning import decide
+from logerr_cli.planning.editions import files_are_editions
 from logerr_cli.running.engines import run
 from logerr_cli.running.look_ahead import look_ahead, models_in_order
 from logerr_cli.running.naive import Naive
@@ -65,6 +66,11 @@ class Compare:
             _require_rivals(len(inputs.data.table.files))
             in_paths = names.conventional(names.MODEL, inputs.data.table.files[0].constants)
             query = decide.decide(inputs, replace(settings, model=[*in_paths, names.FILE][0]))
+        if not query.columns.model and files_are_editions(query.inputs, query.columns):
+            raise UsageError(
+                "The files forecast the same rows, and each has several models.",
+                "To compare the files, choose one column with -f. Or give one file.",
+            )
         if settings.is_gate and settings.reference is None and not _user_ordered_models(query):
             problem = "The gate needs to know which model is the one to beat."
             raise UsageError(problem, "Name it with --reference NAME.")

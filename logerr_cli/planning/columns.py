@@ -95,8 +95,10 @@ def times_among(view: View) -> list[str]:
         *names.conventional(names.LOOSE_TIME, view.columns),
     ]
     found = [column for column in loose if view.kind(column) == "date"]
-    # A month's number is no time if it starts again each year, as it does beside a year.
-    parts = names.conventional((*names.LOOSE_TIME, "year", "quarter"), view.columns)
+    # A number is no time if it starts again, as a day's does beside a month or a year.
+    parts = names.conventional((*names.LOOSE_TIME, "quarter"), view.columns)
+    if names.conventional(["day"], parts):
+        parts += filter(names.is_year, view.columns)
     if len(parts) == 1 and parts[0] in loose and view.kind(parts[0]) in ("integer", "digits"):
         found += [] if _comes_round(view, parts[0]) else parts
     # A `date=` folder more often says when its files were written.

@@ -12,7 +12,7 @@ from logerr_cli.spec import rows as s
 from logerr_cli.spec.errors import UsageError, listed, quoted
 from logerr_cli.spec.query import Columns, Condition, Query
 from logerr_cli.spec.settings import Settings
-from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Fields, Inputs
+from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Fields, Inputs, View
 
 FILL_TIME = "fill_time"  # limits where --missing zero invents an actual
 RECENCY, EXACT_TIME = "recency", "exact_time"  # say which forecast of a time is the latest
@@ -181,7 +181,7 @@ def with_latest(query: Query, given: Iterable[str]) -> Query:
     """Where a time was forecast more than once: how recent a row is, and what its series is."""
     columns, inputs = query.columns, query.inputs
     origins = [column for column in columns.apart if column not in columns.by]
-    unordered = [c for c in origins if c != columns.cutoff and inputs.data.kind(c) == "text"]
+    unordered = [c for c in origins if c != columns.cutoff and not _has_order(inputs.data, c)]
     chosen_by_user = {condition.column for condition in query.conditions}
     is_dated = any(c == columns.cutoff or inputs.kind(c) == "date" for c in origins)
     for column in unordered:
@@ -213,6 +213,12 @@ def with_latest(query: Query, given: Iterable[str]) -> Query:
     )
     series = {name: field.column for name, field in fields.items()}
     return replace(query, series=series).noting("latest_forecast", message)
+
+
+def _has_order(data: View, edition: str) -> bool:
+    """Only a number's name says whether the smallest or the largest is the latest."""
+    is_named = names.is_edition(edition) or names.may_be_edition(edition)
+    return data.kind(edition) == "date" or (is_named and data.kind(edition) != "text")
 
 
 def labels_of_series(query: Query) -> list[str]:

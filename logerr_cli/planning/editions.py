@@ -15,9 +15,7 @@ _TELLING_ACTUALS = 6
 
 def with_editions(inputs: Inputs, settings: Settings, columns: Columns) -> Columns:
     """The first edition says which forecast is the latest: dates come first, and text last."""
-    data = inputs.data
-    taken = {*columns.actuals, *columns.forecasts, columns.model, columns.weight}
-    free = [column for column in data.columns if column not in taken]
+    data, free = inputs.data, _free(inputs.data, columns)
     # A --cutoff is taken to tell the forecasts apart, so that sums can go across its horizons.
     found = [c for c in free if names.is_edition(c) or (names.is_lead(c) and not settings.cutoff)]
     found = [column for column in found if column != columns.time]
@@ -38,6 +36,19 @@ def with_editions(inputs: Inputs, settings: Settings, columns: Columns) -> Colum
     found.sort(key=lambda column: _rank(data, column))
     apart = tuple(dict.fromkeys([*filter(None, [columns.cutoff]), *found]))
     return replace(columns, apart=apart, of_editions=tuple(of_editions))
+
+
+def files_are_editions(inputs: Inputs, columns: Columns) -> bool:
+    """Whether several files forecast the same actuals, with nothing else to tell them apart."""
+    if len(inputs.data.table.files) < 2 or names.FILE in columns.by:
+        return False
+    rows = _FirstRows(inputs, columns, _free(inputs.data, columns))
+    return bool(rows.repeating_actuals([names.FILE], columns.apart)[0])
+
+
+def _free(data: View, columns: Columns) -> list[str]:
+    taken = {*columns.actuals, *columns.forecasts, columns.model, columns.weight}
+    return [column for column in data.columns if column not in taken]
 
 
 def _rank(data: View, column: str) -> tuple[bool, bool, bool]:

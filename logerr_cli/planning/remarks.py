@@ -38,6 +38,9 @@ def refuse_doubts(query: Query) -> None:
             f"Add --on :month or the like, or name the keys, with --on '{ours}={theirs}' for exact "
             "times.",
         )
+    if query.sums_truth and (twins := truth.table.twins()):
+        problem = f"{twins[0].name} and {twins[1].name} begin with the same rows"
+        raise DataError(f"{problem}, which would be added up twice.", "Leave one of them out.")
     if query.settings.missing == "zero":
         _refuse_one_sided_conditions(query, truth)
     for ours, _ in pairing.keys if data.table is truth.table else ():

@@ -82,7 +82,12 @@ class Routes:
             truth.fields[name] = Field(theirs, kind, in_utc=in_utc)
             truth.keys[name] = ours
         keys = dict(columns.pairing.keys).values()
-        for column in names.conventional(names.VERSION, set(truth.view.columns) - set(keys))[:1]:
+        others = [column for column in truth.view.columns if column not in keys]
+        versions = names.conventional(names.VERSION, others)
+        if self._query.sums_truth:  # an extract repeats each actual for every lag or snapshot
+            versions += [c for c in others if names.is_lead(c) or names.is_edition(c)]
+            versions += names.conventional(names.CUTOFF, others)
+        for column in [c for c in versions if c not in columns.actuals][:1]:
             truth.fields[VERSION] = Field(column, "text", optional=True)
         for column in names.conventional(["output_type"], truth.view.columns):
             # A hub's truth also says whether each probability's event came about.

@@ -125,9 +125,8 @@ def find_dialect(
     if _has_row_names(header.cells, body, lines[end:]):
         header = replace(header, cells=["", *header.cells])
     if not header_row:
-        _refuse_data_as_title(
-            [row for row in rows if row.line < header.line], header, numbers, lines_of
-        )
+        above = [row for row in rows if row.line < header.line]
+        _refuse_data_as_title(above, lines, header, numbers, lines_of)
     return Dialect(
         separator=mark,
         header=header,
@@ -144,17 +143,25 @@ def find_dialect(
 
 
 def _refuse_data_as_title(
-    above: list[Record], header: Record, numbers: list[int], lines_of: str
+    above: list[Record], lines: list[str], header: Record, numbers: list[int], lines_of: str
 ) -> None:
     hint = "Remove what is not the table, or name the header with --header-row."
     for row in above:
-        if has_row_shape(row.cells, numbers) and not row.filled[0].endswith(":"):
+        is_data = has_row_shape(row.cells, numbers) and not row.filled[0].endswith(":")
+        if is_data or is_row_of_another_dialect(lines[row.line], numbers):
             where = lines_of.rpartition(", ")[2]
             problem = f"looks like data, but stands above the header on {where} {header.line + 1}"
             raise DataError(f"{lines_of} {row.line + 1} {problem}.", hint)
     if header.cells[0].strip() and all(looks_numeric(c) or looks_dated(c) for c in header.filled):
         problem = "would be the header, but holds only numbers and dates"
         raise DataError(f"{lines_of} {header.line + 1} {problem}.", "Add a row of column names.")
+
+
+def is_row_of_another_dialect(line: str, numbers: list[int]) -> bool:
+    """As when two exports were put into one file: another separator, or quotes around it all."""
+    text = line.strip().strip('"')
+    splits = ([cell.strip('" ') for cell in text.split(mark)] for mark in SEPARATORS)
+    return any(has_row_shape(cells, numbers) and not cells[0].endswith(":") for cells in splits)
 
 
 def _has_row_names(header: list[str], body: list[list[str]], lines: list[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from logerr_cli.reading import text
-from logerr_cli.reading.dialect import Dialect, records
+from logerr_cli.reading.dialect import Dialect, is_row_of_another_dialect, records
 from logerr_cli.spec.cells import FAILURE, SUMMARY_LABEL, given, looks_dated, looks_numeric
 
 _REMARK = re.compile(r"[*#©†].*|\(?\w\) .*|.*\w:( .*)?")
@@ -49,6 +49,8 @@ def _classify(line: str, dialect: Dialect) -> _Kind:
         return "apart" if is_remark and all(looks_dated(cell) for cell in filled[1:]) else "row"
     if is_remark:
         return "footnote"
+    if is_row_of_another_dialect(line, dialect.numbers):
+        return "row"
     if looks_numeric(first) or looks_dated(first) or not given([first]) or dialect.width == 1:
         return "row"
     # Text where the rows have numbers or dates, or a whole line without separators, is no row.

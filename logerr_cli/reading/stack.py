@@ -20,6 +20,7 @@ from logerr_cli.spec.tables import ColumnKind, Field, Fields, Part, RowRange
 
 _TIMES = ("time", "date", "local")
 _LOOK_AHEAD_ROWS = 2_000_000
+_TELLING_ROWS = 5  # which two exports do not share by chance
 _LAST_PERIODS = (12, 13, 28, 29, 30, 31, 52, 53)  # of a year, or days of a month
 _YEAR = "year of the time"
 
@@ -93,6 +94,18 @@ class Stack:
     def first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
         fields = {f"column {n}": Field(c, "label", optional=True) for n, c in enumerate(columns)}
         return detach(self.scan(fields).head(_LOOK_AHEAD_ROWS).collect())[0].select(list(fields))
+
+    def twins(self) -> tuple[Source, Source] | None:
+        columns, alike = self.columns[:20], dict[Hashable, list[Source]]()
+        for file in self.files:
+            alike.setdefault(tuple(tuple(file.sample_of(c)[:1]) for c in columns), []).append(file)
+        seen: dict[Hashable, Source] = {}
+        for file in (file for files in alike.values() if len(files) > 1 for file in files):
+            heads = (next(file.values_of(c), pl.Series()).head(_TELLING_ROWS) for c in columns)
+            start = tuple(tuple(as_text(head)) for head in heads)
+            if max(map(len, start)) == _TELLING_ROWS and seen.setdefault(start, file) is not file:
+                return seen[start], file
+        return None
 
     def lacking(self, column: str) -> list[int]:
         return [file.number for file in self.files if not file.has(column)]

@@ -86,6 +86,8 @@ def with_samples(query: Query) -> Query:
     }
     if query.medians or not ids or names.fold(ids[0]) in parts:
         return query
+    chains = [c for c in names.conventional(["chain"], data.columns) if names.fold(c) not in parts]
+    ids += chains if names.slug(ids[0]) == "draw" else []  # as PyMC numbers its samples
     others = [
         c
         for c in data.columns
@@ -111,9 +113,9 @@ def with_samples(query: Query) -> Query:
     most = alike.select(pl.max("len", "actuals")).collect()
     if (most["len"].item() or 0) < 2 or most["actuals"].item() > 1:
         return query
-    medians = Medians(
-        {quantiles.SAMPLE: Field(ids[0], "label", optional=True)}, {"": quantiles.SAMPLE}, ""
-    )
+    numbering = zip((quantiles.SAMPLE, "chain"), (ids[0], *chains), strict=False)
+    fields = {name: Field(c, "label", optional=True) for name, c in numbering if c in ids}
+    medians = Medians(fields, {"": quantiles.SAMPLE}, "")
     return replace(query, medians=medians).noting("median", quantiles.describe(medians))
 
 

@@ -54,6 +54,10 @@ def bind(
                 raise UsageError(f"--where: {quoted(text)} is not a date.", "Write 2026-01-31.")
         ends = [end_of(time, text, column) for text, time in zip(texts, times, strict=True)]
         return _Test(name, kind, condition, times.to_list(), ends=ends)
+    is_fraction = not condition.orders and any(n and n % 1 for n in condition.numbers)
+    is_code = view and kind == "label" and names.is_code(column) and view.kind(column) != "float"
+    if is_code and is_fraction:  # version 1.10 is not version 1.1
+        return _Test(name, kind, condition, [])
     is_stored = view is not None and not view.is_made(column)
     if not (view and is_stored and all(map(looks_numeric, texts))):
         return _Test(name, kind, condition, condition.numbers)

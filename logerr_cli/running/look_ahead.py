@@ -19,13 +19,14 @@ from logerr_cli.running.zones import with_zones
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.cells import FAILURE
-from logerr_cli.spec.errors import DataError, quoted
+from logerr_cli.spec.errors import DataError, quoted, suggest
 from logerr_cli.spec.findings import Finding, reject
 from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.query import Query
-from logerr_cli.spec.spans import Span, cadence
+from logerr_cli.spec.spans import Span, cadence, numbered_cadence
 from logerr_cli.spec.tables import Field, Fields, View
 
+_MOST_LABELS = 1_000_000
 _ARRAY = r"^(?:\[[-+\d.e ]+\]$|(?:tensor|array|np\.float\d+)\()"  # a number, as Python printed it
 
 
@@ -33,6 +34,7 @@ def look_ahead(query: Query) -> Query:
     """A large file in the usual form raises no such question, and no row is read."""
     query = with_zones(without_totals(query))
     _refuse_broken_models(query)
+    query = _on_unmatched_labels(query)
     query = with_samples(with_medians(query))
     require_one_target(query)
     if any(field.column == names.HORIZON for field in Routes(query).derived.values()):
@@ -94,6 +96,32 @@ def _refuse_broken_models(query: Query) -> None:
                 )
 
 
+def _on_unmatched_labels(query: Query) -> Query:
+    """A typo in the list of a --where would leave out a group unseen."""
+    for condition in query.conditions:
+        column = condition.column
+        views = [view for view in query.inputs.views if view.spelling(column)]
+        are_labels = all(v.kind(column) == "text" and not v.is_made(column) for v in views)
+        if len(condition.values) < 2 or not views or not are_labels:
+            continue
+        found = [view.table.labels(view.find(column), _MOST_LABELS) for view in views]
+        if None in found:
+            continue
+        labels = {label for own in found for label in own or ()}
+        labels = set(map(str.lower, labels)) if query.settings.ignore_case else labels
+        for value, number in zip(condition.values, condition.numbers, strict=True):
+            if (
+                value not in labels
+                and number is None
+                and value.lower() not in ("", "true", "false")
+            ):
+                problem = f"--where names {quoted(value)}, but no row has that {column}."
+                if query.settings.is_gate:
+                    raise DataError(problem, suggest(value, sorted(labels), "values"))
+                query = query.noting("unmatched_label", problem)
+    return query
+
+
 def _refuse_repeated_ids(query: Query) -> None:
     """--id."""
     query = query.reading(query.unique_ids)
@@ -109,7 +137,7 @@ def _refuse_repeated_ids(query: Query) -> None:
 
 
 def _horizon_step(query: Query) -> Span:
-    inputs, found = query.inputs, list[pl.Series]()
+    inputs, found, numbered = query.inputs, list[pl.Series](), list[pl.Series]()
     for column in filter(None, (query.columns.time, query.columns.cutoff)):
         if column in query.columns.pairing.dated_key and (period := query.columns.pairing.period):
             return Span.parse(names.PERIOD_LENGTHS[period], "--on")
@@ -122,8 +150,12 @@ def _horizon_step(query: Query) -> Span:
             )
         )
         found = [batch[s.TIME].unique().shrink_to_fit() for batch in batches]
-        if found and pl.concat(found).drop_nulls().n_unique() > 1:
+        if found and found[0].dtype != pl.Datetime:
+            numbered += found
+        elif found and pl.concat(found).drop_nulls().n_unique() > 1:
             break  # otherwise the cutoffs show the distance between steps
+    if numbered:
+        return numbered_cadence(pl.concat(numbered))
     return cadence(pl.concat(found)) if found else Span(1, "steps")
 
 

@@ -66,9 +66,12 @@ class Naive:
         steps = [*reading_steps(query), lambda rows: rows.with_columns(forecast=pl.lit(1.0))]
         rows = build(query, [*steps, handle_missing(query), *finishing_steps(query)])
         places = [name for name in (s.AT, s.ACTUAL_AT) if name in rows.collect_schema()]
+        is_step = s.IS_SCORED
+        if self.lag.unit == "steps" and self.lag.size > 1:  # a blank must not shift the season
+            is_step |= pl.col(s.FATE).eq_missing("missing_actual")
         usable = rows.filter(
-            (s.IS_SCORED & pl.col(s.TIME).is_not_null()) | pl.col(FINDING).is_not_null()
-        )
+            (is_step & pl.col(s.TIME).is_not_null()) | pl.col(FINDING).is_not_null()
+        ).with_columns(pl.when(s.IS_SCORED).then(s.ACTUAL))
         actuals = usable.select(*query.series, s.TIME, s.ACTUAL, pl.coalesce(places), FINDING)
         return each_batch(actuals, _only_faults)
 
@@ -82,6 +85,8 @@ class Naive:
         again = repeats(scored[[s.MODEL, *forecast]])
         reject(scored, again, findings, "appears twice in one series", _HINT, keys=shown)
         if not are_distinct(known[moment]):
+            has_value = pl.col(s.ACTUAL).is_not_null()
+            known = known.filter(has_value | ~has_value.any().over(moment))
             known = known.unique([*moment, s.ACTUAL], keep="first", maintain_order=True)
             conflicts = findings if len(findings) == faults else []  # a repeated row explains them
             problem = "has a second, different actual"

@@ -13,7 +13,7 @@ from logerr_cli.scoring.summaries import regroup
 from logerr_cli.scoring.windows import SERIES, Windows, worst_windows
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.figures import Metric
-from logerr_cli.spec.spans import Span, cadence
+from logerr_cli.spec.spans import Span, cadence, numbered_cadence
 
 MOST_POINTS, MOST_CAUSES = 160, 5
 HORIZON = "horizon"
@@ -79,7 +79,11 @@ def with_horizons(sums: pl.DataFrame) -> pl.DataFrame:
     """`sums` are per model, cutoff and time."""
     sums = sums.drop_nulls(s.CUTOFF).filter(pl.col("n") > 0)
     times = sums[s.TIME] if sums[s.TIME].n_unique() > 1 else sums[s.CUTOFF]
-    return sums.with_columns(cadence(times).between(sums[s.CUTOFF], sums[s.TIME]).alias(HORIZON))
+    is_dated = sums[s.TIME].dtype == pl.Datetime
+    step = (
+        cadence(times) if is_dated else numbered_cadence(pl.concat([sums[s.TIME], sums[s.CUTOFF]]))
+    )
+    return sums.with_columns(step.between(sums[s.CUTOFF], sums[s.TIME]).alias(HORIZON))
 
 
 def by_horizon(sums: pl.DataFrame, metric: Metric) -> pl.DataFrame:

@@ -84,7 +84,8 @@ def _words(column: str) -> str:
 
 def is_lead(column: str) -> bool:
     """Whether it says how far ahead a row was forecast. `sales_lag_7` is a model's feature."""
-    return bool(re.fullmatch(rf"{_OF_A_PLAN}(lag|horizon|steps? ahead){_UNIT}", _words(column)))
+    kinds = "lag|horizon|(step|period|day|week|month)s? (ahead|out)|(forecast|fcst|plan) age"
+    return bool(re.fullmatch(rf"{_OF_A_PLAN}({kinds}){_UNIT}", _words(column)))
 
 
 def is_edition(column: str) -> bool:

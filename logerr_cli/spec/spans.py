@@ -18,6 +18,9 @@ _LONGEST = {"steps": 10**12, "us": 1000 * 366 * DAY, "mo": 12_000}
 class Span:
     size: int
     unit: str  # steps, us or mo
+    # Of steps numbered within their year, such as 202612: how many a year has.
+    per_year: int = 0
+    long_years: tuple[int, ...] = ()  # those with a 53rd week
 
     @staticmethod
     def parse(text: object, flag: str) -> "Span":
@@ -66,10 +69,28 @@ class Span:
         """How many spans, rounded up, lead from one time to the other."""
         if self.unit == "mo":
             return -((_month(earlier) - _month(later)) // self.size)
+        if self.per_year:
+            return self._counted(later) - self._counted(earlier)
         distance = later.to_physical() - earlier.to_physical()
         if self.is_whole_days:  # the day on which clocks go back is still one day
             distance -= ((distance > DAY) & (distance % DAY == HOUR)).cast(pl.Int64) * HOUR
         return -(-distance // self.size)
+
+    def _counted(self, steps: pl.Series) -> pl.Series:
+        counted = steps // 100 * self.per_year + steps % 100
+        for year in self.long_years:
+            counted += (steps // 100 > year).cast(pl.Int64)
+        return counted
+
+
+def numbered_cadence(steps: pl.Series) -> Span:
+    """One step, which leads from 202612 to 202701 if all steps have that shape."""
+    years, periods = steps.drop_nulls() // 100, steps.drop_nulls() % 100
+    if years.is_empty() or not (years.is_between(1900, 2199) & periods.is_between(1, 53)).all():
+        return Span(1, "steps")
+    last = int(periods.to_numpy().max())
+    per_year = last if last in (4, 13) else 12 if last < 13 else 52
+    return Span(1, "steps", per_year, tuple(years.filter(periods == 53).unique()))
 
 
 def _month(times: pl.Series) -> pl.Series:

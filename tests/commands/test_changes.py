@@ -134,3 +134,19 @@ def test_a_group_without_a_scored_row_in_a_window_has_no_figures_there(logerr):
     rows = "time,k,actual,forecast\n1,a,5,6\n1,b,5,\n2,a,5,6\n2,b,5,9\n"
     group = logerr("changes a.csv -w 1 -b k --format json", a=rows).model["groups"][0]
     assert (group["key"], group["before"]) == ({"k": "b"}, None)
+
+
+@pytest.mark.parametrize("zone", ["", "--time-zone America/Los_Angeles"])
+def test_the_day_of_end_is_the_one_on_the_wall(logerr, zone):
+    rows = (
+        f"2025-06-0{day}T{hour:02}:00:00-07:00,10,{20 if day == 4 and hour > 17 else 10}\n"
+        for day in range(2, 6)
+        for hour in range(24)
+    )
+    command = f"changes d.csv -w 1d --end 2025-06-04 --metric wape {zone}"
+    assert "to 25.0%" in logerr(command, d="ds,actual,forecast\n" + "".join(rows)).out
+
+
+def test_a_month_beside_its_year_is_the_time(logerr):
+    text = "Year,Month,actual,forecast\n2026,1,10,15\n2025,12,10,10\n"
+    assert "from 0.0% to 50.0%" in logerr("changes d.csv -w 1 --metric wape", d=text).out

@@ -228,3 +228,10 @@ def test_folders_may_name_the_models(logerr):
         Path(f"runs/model={name}").mkdir(parents=True)
         Path(f"runs/model={name}/part.csv").write_text(f"k,actual,forecast\nx,10,{forecast}\n")
     assert [m["model"] for m in logerr("compare runs --format json").json["models"]] == ["a", "b"]
+
+
+def test_a_blank_actual_does_not_shift_the_naive_season(logerr):
+    rows = (f"a,{step},{'' if step == 8 else 10 ** (step % 3)},5\n" for step in range(20))
+    got = logerr("compare d.csv --naive 3 --format json", d="unique_id,ds,y,m\n" + "".join(rows))
+    naive = next(model for model in got.json["models"] if model["model"] == "naive 3")
+    assert (naive["overall"]["n"], naive["overall"]["rmsle"]) == (15, 0)

@@ -33,15 +33,22 @@ def test_sums_stay_apart(logerr, header):
     assert got.model["overall"]["n"] == 4
 
 
-@pytest.mark.parametrize("header", list(EDITIONS)[1:])
+@pytest.mark.parametrize("header", list(EDITIONS)[2:])
 def test_history_counts_each_actual_once(logerr, header):
     got = logerr("history d.csv --format json", d=table(header, EDITIONS[header]))
     overall = got.model["overall"]
     assert (overall["actual_total"], overall["forecast_total"]) == (TOTAL, TOTAL + 2 * len(SOLD))
 
 
-def test_history_asks_which_stage_is_meant(logerr):
-    logerr("history d.csv", d=table("Stage", EDITIONS["Stage"])).fails(2, "--model 'Stage'")
+@pytest.mark.parametrize("header", ["Stage", "trial"])
+def test_history_asks_which_edition_is_meant(logerr, header):
+    logerr("history d.csv", d=table(header, EDITIONS[header])).fails(2, f"--model '{header}'")
+
+
+@pytest.mark.parametrize("header", ["Months Ahead", "Weeks Out", "Forecast Age"])
+def test_the_shortest_lead_is_the_latest(logerr, header):
+    got = logerr("history d.csv --format json", d=table(header, EDITIONS["trial"]))
+    assert got.model["overall"]["forecast_total"] == TOTAL + len(SOLD)
 
 
 def test_a_file_for_each_run_is_an_edition(logerr):
@@ -75,3 +82,56 @@ def test_a_period_is_summed_within_its_year(logerr):
     got = logerr("score d.csv --sum-by Period --format json", d=text)
     assert got.model["overall"]["n"] == 2
     assert "Year" in got.notes["summed_apart"]
+
+
+@pytest.mark.parametrize("edition", ["lag", "snapshot"])
+def test_actuals_that_an_extract_repeats_are_not_added_up(logerr, edition):
+    plan = "month,sku,forecast\n2026-01,a,20\n"
+    extract = f"month,sku,{edition},actual\n2026-01,a,1,10\n2026-01,a,3,10\n"
+    logerr("score p.csv --truth t.csv --on :month", p=plan, t=extract).fails(3, edition, "--where")
+    got = logerr(f"score p.csv --truth t.csv --on :month --where {edition}=1 --format json")
+    assert got.model["overall"]["actual_total"] == 10
+
+
+def test_a_copy_of_a_sales_file_is_not_added_to_it(logerr):
+    sales = "date,sku,actual\n" + "".join(f"2026-01-0{day},a,{day}\n" for day in DAYS)
+    plan = "month,sku,forecast\n2026-01,a,72\n"
+    got = logerr("score p.csv --truth 't?.csv' --on :month", p=plan, t1=sales, t2=sales)
+    got.fails(3, "t1.csv and t2.csv")
+
+
+def test_files_with_the_same_models_are_not_pooled_in_a_comparison(logerr):
+    text = table("other", [lambda number: number + 1])
+    command = "compare x.csv y.csv -f forecast"
+    logerr(f"{command} -f other", x=text, y=text).fails(2, "the same rows", "-f")
+    later = text.replace("2026-03", "2026-04")
+    assert logerr(f"{command} -f other --format json", y=later).model["overall"]["n"] == 32
+
+
+@pytest.mark.parametrize("model", ["", "--model team"])
+def test_each_lag_owes_the_rows_of_its_times(logerr, model):
+    rows = ["1,a,2026-01,10", "1,b,2026-01,90", "3,a,2026-01,10", "1,a,2026-02,10"]
+    plan = "team,lag,sku,month,forecast\n" + "".join(f"x,{row}\n" for row in rows)
+    sales = "sku,month,actual\na,2026-01,10\nb,2026-01,90\na,2026-02,10\nb,2026-02,110\n"
+    command = f"score p.csv --truth t.csv --missing zero --format json {model}"
+    got = logerr(f"{command} --by lag", p=plan, t=sales)
+    wapes = {group["key"]["lag"]: group["wape"] for group in got.model["groups"]}
+    assert wapes == {"1": pytest.approx(110 / 220), "3": pytest.approx(90 / 100)}
+    assert logerr(f"{command} --where lag=3").model["overall"]["wape"] == wapes["3"]
+
+
+@pytest.mark.parametrize(
+    "steps", [(202511, 202512, 202601), (202551, 202552, 202601), (202052, 202053, 202101)]
+)
+def test_a_horizon_counts_across_the_end_of_a_year(logerr, steps):
+    first, second, third = steps
+    text = f"cutoff,period,actual,forecast\n{first},{second},1,1\n{second},{third},1,1\n"
+    got = logerr("score d.csv --by :horizon --format json", d=f"{text}{first},{third},1,1\n")
+    assert {g["key"][":horizon"]: g["n"] for g in got.model["groups"]} == {"1": 2, "2": 1}
+
+
+def test_the_chains_of_a_posterior_are_one_forecast(logerr):
+    rows = [(0, 0, 1), (0, 1, 2), (0, 2, 10), (1, 0, 10), (1, 1, 11), (1, 2, 12)]
+    text = "chain,draw,actual,forecast\n" + "".join(f"{c},{d},10,{f}\n" for c, d, f in rows)
+    overall = logerr("score d.csv --format json", d=text).model["overall"]
+    assert (overall["n"], overall["rmsle"]) == (1, 0)

@@ -384,3 +384,10 @@ def test_types_that_cannot_be_keys(logerr):
     assert logerr("score a.parquet").code == logerr("diagnose a.parquet").code == 0
     assert "2026-02-01" in logerr("score a.parquet -b date").out
     logerr("score a.parquet -b tags").fails(3, "column 'tags' holds")
+
+
+@pytest.mark.parametrize("odd", ["a;100;9000", '"a,100,9000"', "a\t100\t9000"])
+def test_rows_in_another_dialect_are_neither_footnotes_nor_titles(logerr, odd):
+    clean = "item,actual,forecast\n" + "b,100,101\n" * 150
+    logerr("score d.csv", d=f"{clean}{odd}\n{odd}\n").fails(3, "line 152")
+    logerr("score d.csv", d=f"{odd}\n{clean}").fails(3, "line 1 ")

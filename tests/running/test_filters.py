@@ -56,3 +56,15 @@ def test_a_category_of_the_sales_does_not_make_other_items_sell_nothing(logerr):
     got = logerr(f"{command} via=web")
     assert (got.model["overall"]["n"], got.model["overall"]["actual_total"]) == (2, 2)
     assert "across category, via" in got.notes["paired_on"]
+
+
+def test_a_version_is_not_a_number(logerr):
+    text = table("model_version", ["1.1", "1.10", "1.2"])
+    assert kept(logerr("score d.csv --where model_version=1.10 --format json", d=text)) == [1]
+
+
+def test_a_listed_label_that_no_row_has_is_named(logerr):
+    where, text = "--where 'region in north,West'", table("region", ["north", "west"])
+    logerr(f"check d.csv {where} --max-rmsle 9", d=text).fails(3, "'West'", "west")
+    assert "'West'" in logerr(f"score d.csv {where} --format json").notes["unmatched_label"]
+    assert kept(logerr(f"check d.csv {where} --max-rmsle 9 --ignore-case --format json")) == [0, 1]
