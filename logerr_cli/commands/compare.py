@@ -46,7 +46,7 @@ class Compare:
             if (
                 len(files) > 1
                 and not query.columns.model
-                and names.matches(settings.reference or "", files)
+                and (names.matches(settings.reference or "", files) or _files_are_rivals(query))
             ):
                 query = decide.decide(inputs, replace(settings, model=names.FILE))
             query = decide.with_cutoff(decide.with_time(query))
@@ -169,6 +169,10 @@ class Compare:
                 owed = max(owed, model.rows.scored + model.rows.missing_forecast)
             verdicts += gates.hold_to_reference(evidence, owed, self.gate, may_be_worse)
         return gates.failures_first(verdicts)
+
+
+def _files_are_rivals(query: Query) -> bool:
+    return len(query.columns.models) == 1 and files_are_editions(query.inputs, query.columns)
 
 
 def _user_ordered_models(query: Query) -> bool:

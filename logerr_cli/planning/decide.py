@@ -34,6 +34,8 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
     summed = [*columns.sum_by, *columns.by, *columns.apart]
     fields = key_fields(columns, columns.by, "label")
     fields |= key_fields(columns, summed if columns.sum_by else (), "text")
+    if settings.is_gate and inputs.truth and columns.cutoff and not columns.pairing.period:
+        fields = key_fields(columns, [columns.cutoff], "text") | fields  # each owes its rows
     if columns.model:
         fields[s.MODEL] = Field(columns.model, "text")
     if columns.weight:

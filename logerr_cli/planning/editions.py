@@ -81,7 +81,7 @@ class _FirstRows:
         """Those that differ among rows that differ in nothing else, not even in their actual."""
         data, actual = self._data, self._actual
         # Without actuals to go by, rows of several types may be the parts of one forecast.
-        likely = [column for column in likely if actual or data.kind(column) != "text"]
+        likely = [c for c in likely if actual or data.kind(c) != "text" or names.may_be_model(c)]
         if not likely:
             return []
         others = [column for column in self._labels if column not in likely]
@@ -97,7 +97,11 @@ class _FirstRows:
         """Where rows repeat an actual: the further editions, and all that changes with editions."""
         columns, labels = self._columns, self._labels
         unknown = [c for c in unknown if c in (*labels, names.FILE) and not names.is_series(c)]
-        unknown = [column for column in unknown if column not in editions]
+        # A forecast's quantiles or samples repeat its actual too, but only one is scored.
+        parts = [*names.QUANTILE, "output_type", *names.SAMPLE, "chain"]
+        if names.conventional(names.QUANTILE, self._data.columns):
+            parts += names.OUTPUT_TYPE
+        unknown = [c for c in unknown if c not in editions and names.slug(c) not in parts]
         is_paired_exactly = bool(columns.pairing.keys) and not columns.pairing.period
         if not unknown or self._data.melt or not (self._actual or is_paired_exactly):
             return [], []

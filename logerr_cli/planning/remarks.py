@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from logerr_cli.planning.labels import Labels
-from logerr_cli.spec import names
+from logerr_cli.spec import limits, names
 from logerr_cli.spec.errors import DataError, UsageError, listed, quoted
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import Note
@@ -38,15 +38,31 @@ def refuse_doubts(query: Query) -> None:
             f"Add --on :month or the like, or name the keys, with --on '{ours}={theirs}' for exact "
             "times.",
         )
-    if query.sums_truth and (twins := truth.table.twins()):
-        problem = f"{twins[0].name} and {twins[1].name} begin with the same rows"
-        raise DataError(f"{problem}, which would be added up twice.", "Leave one of them out.")
+    if query.sums_truth:
+        _refuse_copied_lines(query, truth)
     if query.settings.missing == "zero":
         _refuse_one_sided_conditions(query, truth)
     for ours, _ in pairing.keys if data.table is truth.table else ():
         if _is_outline(query, data, ours):
             problem = f"{data.name}, column {quoted(ours)} is blank below each label."
             raise DataError(problem, f"Repeat the labels with --fill-down {quoted(ours)}.")
+
+
+def _refuse_copied_lines(query: Query, truth: View) -> None:
+    """Two sales lines may be alike, but not a whole run of them, as where exports overlap."""
+    table, times = truth.table, query.columns.pairing.times
+    if twins := table.twins():
+        problem = f"{twins[0].name} and {twins[1].name} begin with the same rows"
+        raise DataError(f"{problem}, which would be added up twice.", "Leave one of them out.")
+    if truth.melt or not times or table.rows > limits.ROWS_READ_AHEAD:
+        return
+    time, actual = times[1], query.columns.actuals[0]
+    others = [column for column in table.columns[:20] if table.kind(column) != "nested"]
+    if Labels(table, [time, actual, *filter(None, others)]).repeats_a_run(time, actual):
+        raise DataError(
+            f"{truth.name}: a run of rows comes twice, and would be added up twice.",
+            "Remove the copy, as where two exports overlap.",
+        )
 
 
 def _refuse_one_sided_conditions(query: Query, truth: View) -> None:

@@ -92,8 +92,8 @@ class _Test:
         passed = (~passed if self.condition.operator == "!=" else passed).fill_null(False)
         if self.kind != "label" and s.UNREADABLE in batch:  # kept, so that it is reported
             passed = passed | (batch[s.UNREADABLE].is_not_null() & column.is_null())
-        if self.condition.column == names.HORIZON:  # a truth row without a forecast has none
-            passed = passed | batch[s.AT].is_null()
+        if self.condition.column == names.HORIZON:  # a truth row that no cutoff owes has none
+            passed = passed | (batch[s.AT].is_null() & column.is_null())
         return passed
 
     def _compare(self, values: pl.Series) -> pl.Series:

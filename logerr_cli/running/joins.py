@@ -8,6 +8,7 @@ import polars as pl
 from logerr_cli.planning.routes import OTHER, VERSION, Routes
 from logerr_cli.reading.batches import FINDING, with_findings, without
 from logerr_cli.running.case import minds_case, reject_other_case
+from logerr_cli.running.editions import Editions
 from logerr_cli.running.grains import (
     grains_are_in_doubt,
     require_fitting_period,
@@ -27,10 +28,8 @@ from logerr_cli.running.periods import (
 from logerr_cli.running.sides import REST, Forecasts, Truth
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.findings import Finding, reject, tally
-from logerr_cli.spec.names import is_lead
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import ACTUAL_AT, AT, MODEL, WEIGHT
-from logerr_cli.spec.rows import key as key_of
 
 # Kinds of findings. The last three are also the codes of notes.
 MATCHED, NO_TRUTH, NO_FORECAST = "matched", "unmatched_forecasts", "unmatched_truth"
@@ -73,7 +72,7 @@ def join_truth(
         if not query.owes_every_date:  # numbered steps: the earlier ones are the training history
             first = ours.distinct(key).cast(pl.Int64, strict=False).min()
             is_owed &= (pl.col(key).cast(pl.Int64, strict=False) >= pl.lit(first)).fill_null(True)
-    editions = _editions_over_time(query, ours, theirs, time) if time else None
+    editions = Editions.of(query, routes.data.fields, ours, theirs, time) if time else None
     match = _Match(our_side, their_side, is_owed, models, unneeded, step, editions)
     return with_findings(combine([ours, theirs], match), notes)
 
@@ -113,20 +112,6 @@ def _partition(
     return Partitions.of(forecasts, number, count), Partitions.of(truth, number, count)
 
 
-def _editions_over_time(
-    query: Query, ours: Partitions, theirs: Partitions, time: str
-) -> pl.DataFrame | None:
-    """The times that each lag or cutoff forecast, where those are groups: each owes all series."""
-    columns = query.columns
-    groups = [key_of(c) for c in columns.by if c == columns.cutoff or is_lead(c)]
-    groups = [name for name in groups if name in ours.schema and name not in theirs.schema]
-    if not groups:
-        return None
-    rows = ours.scan().filter(pl.col(FINDING).is_null()).drop_nulls(groups)
-    runs = [*groups, *([MODEL] if MODEL in ours.schema else []), time]
-    return rows.select(runs).unique().sort(runs).collect()
-
-
 def _within(dates: Mapping[str, pl.Series], is_open_ended: bool) -> pl.Expr:
     """Whether each of these keys lies between its first and its last date."""
     is_within = pl.lit(True)
@@ -144,7 +129,7 @@ class _Match:
     models: list[str | None] | None  # those of a model column
     unneeded: list[str]  # columns of the forecasts
     owed_step: str | None  # each one of a period that has sales must have a forecast
-    editions: pl.DataFrame | None  # the groups that owe each time's truth rows; the time is last
+    editions: Editions | None
 
     def __call__(self, sides: list[pl.DataFrame], findings: list[Finding]) -> pl.DataFrame:
         query, named, keys = self.truth.query, self.truth.keys, list(self.truth.keys)
@@ -181,22 +166,6 @@ class _Match:
                 own = rows.filter(ours[MODEL].eq_missing(model))
                 lacking = theirs.filter(without_partner(own, theirs.height), self.is_owed)
             gaps.append(lacking.with_columns(pl.lit(model, pl.String).alias(MODEL)))
-        if self.editions is not None:
-            gaps = _gaps_of_editions(self.editions, ours, theirs, keys, gaps)
+        if self.editions:
+            gaps = self.editions.gaps(ours, theirs, keys, gaps)
         return pl.concat([paired, *gaps], how="diagonal")
-
-
-def _gaps_of_editions(
-    editions: pl.DataFrame,
-    ours: pl.DataFrame,
-    theirs: pl.DataFrame,
-    keys: list[str],
-    gaps: list[pl.DataFrame],
-) -> list[pl.DataFrame]:
-    """The truth rows that each edition lacks, and those `gaps` at times that none forecast."""
-    *groups, time = editions.columns
-    owed = theirs.join(editions, time, maintain_order="left_right")
-    lacking = owed.join(ours, [*keys, *groups], "anti", nulls_equal=True, maintain_order="left")
-    moment = [time, *([MODEL] if MODEL in groups else [])]
-    others = (own.join(editions, moment, "anti", maintain_order="left") for own in gaps)
-    return [lacking, *others]

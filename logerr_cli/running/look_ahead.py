@@ -7,6 +7,7 @@ import polars as pl
 
 from logerr_cli.planning.decide import FILL_TIME
 from logerr_cli.planning.routes import Route, Routes
+from logerr_cli.planning.unmatched import on_unmatched_labels
 from logerr_cli.reading.batches import FINDING
 from logerr_cli.running import tables
 from logerr_cli.running.accounts import raise_faults
@@ -19,14 +20,13 @@ from logerr_cli.running.zones import with_zones
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.cells import FAILURE
-from logerr_cli.spec.errors import DataError, quoted, suggest
+from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.findings import Finding, reject
 from logerr_cli.spec.labels import as_text
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.spans import Span, cadence, numbered_cadence
 from logerr_cli.spec.tables import Field, Fields, View
 
-_MOST_LABELS = 1_000_000
 _ARRAY = r"^(?:\[[-+\d.e ]+\]$|(?:tensor|array|np\.float\d+)\()"  # a number, as Python printed it
 
 
@@ -34,7 +34,7 @@ def look_ahead(query: Query) -> Query:
     """A large file in the usual form raises no such question, and no row is read."""
     query = with_zones(without_totals(query))
     _refuse_broken_models(query)
-    query = _on_unmatched_labels(query)
+    query = on_unmatched_labels(query)
     query = with_samples(with_medians(query))
     require_one_target(query)
     if any(field.column == names.HORIZON for field in Routes(query).derived.values()):
@@ -94,32 +94,6 @@ def _refuse_broken_models(query: Query) -> None:
                     "Correct its text or declare it missing with --na TEXT, or name the models "
                     "with -f.",
                 )
-
-
-def _on_unmatched_labels(query: Query) -> Query:
-    """A typo in the list of a --where would leave out a group unseen."""
-    for condition in query.conditions:
-        column = condition.column
-        views = [view for view in query.inputs.views if view.spelling(column)]
-        are_labels = all(v.kind(column) == "text" and not v.is_made(column) for v in views)
-        if len(condition.values) < 2 or not views or not are_labels:
-            continue
-        found = [view.table.labels(view.find(column), _MOST_LABELS) for view in views]
-        if None in found:
-            continue
-        labels = {label for own in found for label in own or ()}
-        labels = set(map(str.lower, labels)) if query.settings.ignore_case else labels
-        for value, number in zip(condition.values, condition.numbers, strict=True):
-            if (
-                value not in labels
-                and number is None
-                and value.lower() not in ("", "true", "false")
-            ):
-                problem = f"--where names {quoted(value)}, but no row has that {column}."
-                if query.settings.is_gate:
-                    raise DataError(problem, suggest(value, sorted(labels), "values"))
-                query = query.noting("unmatched_label", problem)
-    return query
 
 
 def _refuse_repeated_ids(query: Query) -> None:

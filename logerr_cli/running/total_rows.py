@@ -12,7 +12,7 @@ from logerr_cli.reading.batches import detach
 from logerr_cli.running.outlines import refuse_unmarked_subtotals
 from logerr_cli.scoring.kernel import Floats
 from logerr_cli.scoring.subtotals import Candidates, Grouping, amounts_of, find_totals
-from logerr_cli.spec import names
+from logerr_cli.spec import limits, names
 from logerr_cli.spec.cells import (
     LONG_PERIODS,
     SUMMARY_LABEL,
@@ -31,7 +31,6 @@ from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import AT, LINE_BITS
 from logerr_cli.spec.tables import NUMERIC, Field, Table, View
 
-ALWAYS_SEARCHED = 1_100_000  # rows: all that a worksheet can hold
 _MOST_LABELS, _MOST_VALUES, _MOST_GROUPINGS = 20, 12, 20
 PATTERN, LABEL = "pattern", "label"
 IS_TOTAL = "is_total"
@@ -197,7 +196,7 @@ def without_totals(query: Query) -> Query:
     for view in query.inputs.views[: 2 if query.inputs.truth else 1]:
         if view.table in found or (search := Search.of(query, view)) is None:
             continue
-        if view.table.rows > ALWAYS_SEARCHED and not view.table.may_hold_totals():
+        if view.table.rows > limits.ROWS_READ_AHEAD and not view.table.may_hold_totals():
             view.table.watch_for_totals(True)
             continue
         refuse_unmarked_subtotals(view, {n: search.labels[n] for n in search.words}, search.values)

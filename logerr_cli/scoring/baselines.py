@@ -52,6 +52,12 @@ def require_same_settings(baseline: Baseline, settings: Mapping[str, Any], gate:
             f"and this run has {period(settings) or 'exact times'}.",
             "Use the same period, or make a new baseline.",
         )
+    if (metric := baseline.settings.get("metric", "rmsle")) not in ("rmsle", settings["metric"]):
+        raise UsageError(
+            f"{baseline.path} was made with --metric {metric}, and this run would judge "
+            f"{settings['metric']}.",
+            "Use the same --metric, or make a new baseline.",
+        )
     for name in (*SCORING, *(["by"] if gate.group_tolerance else [])):
         theirs, ours = baseline.settings.get(name), settings[name]
         if plain(theirs) != plain(ours):

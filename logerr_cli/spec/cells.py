@@ -55,8 +55,8 @@ _ALL = "alle|all|tous|todos|tutti|overall"
 TOTAL_WORD = rf"(?i)\b(?:{_TOTALS})\b"
 SUMMARY_WORD = rf"(?i)\b(?:{_TOTALS}|{MEANS})\b"
 SUMMARY_LABEL = (
-    rf"{SUMMARY_WORD}|^\(?(?:(?:{_ALL})(?: \w+)?|{STATISTICS}|ttl|tot|[yqm]td(?: ?\d+)?)[:.)]?$"
-    r"|^(?:\*+|Σ|∑|__total|<aggregated>)$"
+    rf"{SUMMARY_WORD}|^\(?(?:(?:{_ALL})(?:[ _]\w+)?|{STATISTICS}|ttl|tot|[yqm]td(?: ?\d+)?)[:.)]?$"
+    r"|^(?:\*+|Σ|∑|<aggregated>)$|(?:^|_)total(?:_|$)"
 )
 # From the longest period to the shortest that sums of finer ones are labelled with.
 LONG_PERIODS = (

@@ -11,3 +11,6 @@ SHEET_ROWS, CELL_CHARACTERS = 1_048_576, 32_767  # that Excel can hold
 CONFIG_BYTES = 1 * MB
 BASELINE_BYTES = 1024 * MB
 VALUE = 1e100  # sums and products of such values still fit a float
+
+# No limit: a table that a worksheet can hold is searched for totals and copies, as made by hand.
+ROWS_READ_AHEAD = 1_100_000

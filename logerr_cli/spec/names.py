@@ -111,7 +111,9 @@ def may_be_edition(column: str) -> bool:
 
 
 def may_be_model(column: str) -> bool:
-    return bool(re.search(r"\b(model|method|algorithm|estimator|seed)\b", _words(column)))
+    return bool(
+        re.search(r"\b(model|method|algorithm|estimator|seed|stage|key figure)\b", _words(column))
+    )
 
 
 def is_residual(column: str) -> bool:

@@ -86,3 +86,9 @@ def test_the_two_best_models_may_disagree_though_both_beat_the_reference(logerr)
     rows = "actual,old,statistical,override\n2,90,9,2\n1000,9000,1001,1300\n"
     outcome = logerr("compare a.csv -f old -f statistical -f override --format json", a=rows)
     assert "prefers override, but WAPE prefers statistical" in outcome.notes["metrics_disagree"]
+
+
+def test_a_baseline_of_another_metric_is_not_judged_on_rmsle(logerr):
+    assert logerr("score demand.csv --metric wape -o base.json").code == 0
+    logerr("check demand.csv --baseline base.json").fails(2, "--metric wape")
+    assert logerr("check demand.csv --baseline base.json --metric wape").code == 0

@@ -135,3 +135,74 @@ def test_the_chains_of_a_posterior_are_one_forecast(logerr):
     text = "chain,draw,actual,forecast\n" + "".join(f"{c},{d},10,{f}\n" for c, d, f in rows)
     overall = logerr("score d.csv --format json", d=text).model["overall"]
     assert (overall["n"], overall["rmsle"]) == (1, 0)
+
+
+def backtest(lacking=()):
+    rows = [
+        f"{name},{series},2026-03-0{cutoff},2026-03-0{cutoff + ahead},{ahead},10"
+        for name in ("x", "y")
+        for series in "ab"
+        for cutoff in (1, 2, 3)
+        for ahead in (1, 2)
+        if (name, series, cutoff, ahead) not in lacking
+    ]
+    truth = [f"{series},2026-03-0{day},10" for series in "ab" for day in (2, 3, 4, 5)]
+    return {
+        "p": "\n".join(["team,sku,cutoff,date,h,forecast", *rows]),
+        "t": "\n".join(["sku,date,actual", *truth]),
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "coverage"),
+    [
+        ("--where team=x", [11 / 12]),
+        ("--where team=x --by :horizon", [11 / 12]),
+        ("--where team=x --where ':horizon = 2' --where 'date > 2026-03-02'", [5 / 6]),
+        ("--model team", [11 / 12, 1]),
+    ],
+)
+def test_another_cutoff_does_not_cover_for_a_row_that_was_dropped(logerr, options, coverage):
+    command = f"check p.csv --truth t.csv --max-rmsle 1 --format json {options}"
+    assert logerr(command, **backtest()).code == 0
+    got = logerr(command, **backtest([("x", "b", 1, 2)]))
+    assert got.code == 1
+    assert [m["overall"]["coverage"] for m in got.json["models"]] == pytest.approx(coverage)
+
+
+def test_series_with_cutoffs_of_their_own_owe_each_other_nothing(logerr):
+    plan = "".join(f"{sku},2026-03-0{day},2026-03-09,5\n" for day, sku in enumerate("abc", 1))
+    truth = "sku,date,actual\n" + "".join(f"{sku},2026-03-09,5\n" for sku in "abc")
+    command = "check p.csv --truth t.csv --max-rmsle 1"
+    assert logerr(command, p=f"sku,cutoff,date,forecast\n{plan}", t=truth).code == 0
+
+
+def test_overlapping_exports_are_not_added_up(logerr):
+    lines = [f"2026-01-{day:02},a,{day % 5}\n" for day in range(1, 32)]
+    header, plan = "date,sku,actual\n", "month,sku,forecast\n2026-01,a,72\n"
+    first, second = header + "".join(lines[:20]), header + "".join(lines[10:])
+    command = "score p.csv --truth 't?.csv' --on :month --format json"
+    logerr(command, p=plan, t1=first, t2=second).fails(3, "comes twice")
+    pairs = header + "".join(line * 2 for line in lines[20:])
+    assert logerr(command, t2=pairs).model["overall"]["actual_total"] == 40 + 2 * 21
+
+
+@pytest.mark.parametrize("header", ["Stage", "Key Figure", "method"])
+def test_named_keys_do_not_add_up_rival_forecasts(logerr, header):
+    plan = f"sku,month,{header},forecast\na,2026-05,Statistical,90\na,2026-05,Consensus,100\n"
+    command = "score p.csv --truth t.csv --on sku --on :month --format json"
+    got = logerr(command, p=plan, t="sku,month,actual\na,2026-05,100\n")
+    assert got.model["overall"]["wape"] == pytest.approx(10 / 200)
+
+
+def test_samples_and_quantiles_are_no_editions(logerr):
+    for header, cells in (("draw", ["1", "2"]), ("output_type_id", ["0.5", "large"])):
+        text = table(header, [lambda _, cell=cell: cell for cell in cells])
+        got = logerr("history d.csv --format json", d=text)
+        assert got.model["overall"]["actual_total"] == TOTAL
+
+
+def test_files_of_the_same_rows_are_models_beside_the_naive_one(logerr):
+    text = table("unit", [lambda _: "kg"])
+    got = logerr("compare x.csv y.csv --naive 1 --id item --format json", x=text, y=text)
+    assert len(got.json["models"]) == 3

@@ -371,3 +371,9 @@ def test_a_sheet_with_both_measures_needs_no_other(logerr):
 def test_a_fiscal_year_among_its_periods_is_no_step(logerr):
     text = "Item,Key Figure,P11 FY26,P12 FY26,FY26\na,Actual,1,2,3\na,Forecast,2,2,4\n"
     assert logerr("score d.csv --format json", d=text).model["overall"]["n"] == 2
+
+
+@pytest.mark.parametrize("steps", ["M-3,M-2,M-1", "3,1,2"])
+def test_the_last_of_some_numbered_headers_is_the_latest(logerr, steps):
+    text = f"Item,Key Figure,{steps}\na,Actual,10,10,10\na,Forecast,10,10,17\n"
+    assert logerr("check d.csv -w 1 --require 'wape<30%'", d=text).code == 1

@@ -68,3 +68,11 @@ def test_a_listed_label_that_no_row_has_is_named(logerr):
     logerr(f"check d.csv {where} --max-rmsle 9", d=text).fails(3, "'West'", "west")
     assert "'West'" in logerr(f"score d.csv {where} --format json").notes["unmatched_label"]
     assert kept(logerr(f"check d.csv {where} --max-rmsle 9 --ignore-case --format json")) == [0, 1]
+
+
+@pytest.mark.parametrize("label", ["Train", "train,val", "train and y > 0"])
+def test_a_gate_refuses_an_exclusion_that_missed_its_label(logerr, label):
+    text = table("split", ["train", "test"])
+    logerr(f"check d.csv --where 'split != {label}' --max-rmsle 9", d=text).fails(3, "no row has")
+    absent = logerr("check d.csv --where 'split != warmup' --max-rmsle 9 --format json")
+    assert (absent.code, kept(absent)) == (0, [0, 1])

@@ -8,7 +8,7 @@ import pytest
 from conftest import COMMAND
 from oracle import assert_figures
 
-from logerr_cli.running import total_rows
+from logerr_cli.spec import limits
 
 HEADER = "region,item,actual,forecast\n"
 NORTH, SOUTH = "N,a,10,12\nN,b,20,15\n", "S,c,5,9\nS,d,7,3\n"
@@ -79,7 +79,7 @@ def test_a_real_item_called_total_among_totals(logerr):
 
 @pytest.mark.parametrize("write", ["write_csv", "write_parquet", "write_ndjson"])
 def test_a_large_file_is_searched_when_its_end_suggests_it(logerr, monkeypatch, write):
-    monkeypatch.setattr(total_rows, "ALWAYS_SEARCHED", 10)
+    monkeypatch.setattr(limits, "ROWS_READ_AHEAD", 10)
     rows = [*((f"item {n}", 1, 2) for n in range(300)), ("Total", 300, 600)]
     getattr(pl.DataFrame(rows, ["item", "actual", "forecast"], orient="row"), write)("large")
     assert logerr("score large --format json").model["rows"]["filtered"] == 1
@@ -290,3 +290,9 @@ def test_round_examples_are_no_compact_pivot_table(logerr, pairs):
     rows = "".join(f"i{n},{a},{f}\n" for n, (a, f) in enumerate(pairs))
     outcome = logerr("score a.csv --format json", a="item,actual,forecast\n" + rows)
     assert_figures(outcome.model["overall"], pairs)
+
+
+@pytest.mark.parametrize("label", ["TOTAL_EU", "eu_total", "ALL_LOC"])
+def test_a_total_under_a_code(logerr, label):
+    text = f"region,actual,forecast\nnorth,100,140\nsouth,110,60\n{label},210,200\n"
+    assert logerr("score d.csv --format json", d=text).model["overall"]["n"] == 2

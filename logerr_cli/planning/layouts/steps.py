@@ -123,9 +123,12 @@ def in_order(headers: Sequence[str]) -> list[str]:
     if (numbers := numbers_of(headers)) is None or period_of(headers[0]):
         return list(headers)
     has_gap = max(numbers) - min(numbers) >= len(numbers)
-    if starts_again(numbers) and (has_gap or looks_like_period(headers[0])):
+    if starts_again(numbers) and (has_gap or looks_like_period(headers[0]) or headers[0].isdigit()):
         return list(headers)
-    counts_back = bool(re.search(r"(?i)(lag\W?_?|\bt-)\d", headers[0])) and numbers[0] > numbers[-1]
+    counts_back = (
+        bool(re.search(r"(?i)(lag\W?_?|\b[tdwmpqy] ?- ?)\d", headers[0]))
+        and numbers[0] > numbers[-1]
+    )
     return [header for _, header in sorted(zip(numbers, headers, strict=True), reverse=counts_back)]
 
 
