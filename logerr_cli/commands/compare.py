@@ -69,7 +69,7 @@ class Compare:
         if not query.columns.model and files_are_editions(query.inputs, query.columns):
             raise UsageError(
                 "The files forecast the same rows, and each has several models.",
-                "To compare the files, choose one column with -f. Or give one file.",
+                "To compare the files, choose one column with -f. Or give one file, or --by :file.",
             )
         if settings.is_gate and settings.reference is None and not _user_ordered_models(query):
             problem = "The gate needs to know which model is the one to beat."

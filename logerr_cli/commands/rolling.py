@@ -16,11 +16,11 @@ from logerr_cli.scoring.summaries import SumsPer, regroup
 from logerr_cli.scoring.windows import leads
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
-from logerr_cli.spec.errors import UsageError, listed
+from logerr_cli.spec.errors import UsageError, listed, quoted
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.results import ModelScore, Note, RollingResult
 from logerr_cli.spec.settings import RollingSettings
-from logerr_cli.spec.spans import Span
+from logerr_cli.spec.spans import DAY, Span
 from logerr_cli.spec.tables import Inputs
 
 
@@ -68,14 +68,27 @@ def with_window(query: Query, span: Span) -> Query:
             "A window that is a span of time needs a time column.",
             "Name it with --time COL, or count rows, as in --window 28.",
         )
+    if span.unit == "us" and span.size < DAY and not query.settings.time:
+        _refuse_days_beside_clock_times(query)
     return query
+
+
+def _refuse_days_beside_clock_times(query: Query) -> None:
+    data = query.inputs.data
+    times = names.conventional(names.TIME, data.columns)
+    clocks = [column for column in times if any(":" in text for text in data.sample(column))]
+    if clocks and query.time not in clocks:
+        raise UsageError(
+            f"The window is shorter than a day, but {quoted(query.time)} holds whole days.",
+            f"Name the clock times with --time {quoted(clocks[0])}.",
+        )
 
 
 def unread_periods(query: Query) -> list[str]:
     """Columns that are named as times, where the rows have no time."""
     columns = [] if query.time else query.inputs.data.columns
-    tests = (names.is_about_dates, names.is_part_of_year, names.is_year)
-    return [c for c in columns if c not in query.columns.by and any(test(c) for test in tests)]
+    placed = (*query.columns.by, *query.columns.actuals, *query.columns.forecasts)
+    return [column for column in columns if names.is_calendar(column) and column not in placed]
 
 
 def series_of(summed: Summed, models: Sequence[ModelScore], keys: Sequence[str]) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from itertools import groupby
 from logerr_cli.planning.editions import with_editions
 from logerr_cli.planning.pairing import find_pairing
 from logerr_cli.spec import names
+from logerr_cli.spec.cells import are_month_names, given, month_number
 from logerr_cli.spec.errors import UsageError, listed, quoted
 from logerr_cli.spec.query import Columns, Condition, Pairing
 from logerr_cli.spec.settings import Settings
@@ -81,9 +82,17 @@ def resolve(inputs: Inputs, settings: Settings) -> Columns:
 
 def _with_years(inputs: Inputs, keys: tuple[str, ...]) -> tuple[str, ...]:
     """A period's number or name is a key only together with its year."""
-    periods = [c for c in keys if names.is_part_of_year(c) and inputs.kind(c) not in ("date", None)]
-    years = filter(names.is_year, inputs.data.columns if periods else ())
-    return tuple(dict.fromkeys([*keys, *years]))
+    data = inputs.data
+    periods = (c for c in keys if names.is_calendar(c) and data.spelling(c))
+    if not any(_lack_their_year(given(data.sample(column))) for column in periods):
+        return keys
+    return tuple(dict.fromkeys([*keys, *filter(names.is_year, data.columns)]))
+
+
+def _lack_their_year(periods: Sequence[str]) -> bool:
+    """As `7`, `P07` and `July` do."""
+    texts = {text.strip().lower() for text in periods}
+    return all(re.fullmatch(r"[a-z]{0,6} ?0?\d\d?", t) or month_number(t) for t in texts)
 
 
 def times_among(view: View) -> list[str]:
@@ -101,12 +110,13 @@ def times_among(view: View) -> list[str]:
         parts += filter(names.is_year, view.columns)
     if len(parts) == 1 and parts[0] in loose and view.kind(parts[0]) in ("integer", "digits"):
         found += [] if _comes_round(view, parts[0]) else parts
-    # A `date=` folder more often says when its files were written.
+    elif parts == names.conventional(["month"], loose) and any(map(names.is_year, view.columns)):
+        found += [column for column in parts if are_month_names(given(view.sample(column)))]
+    named = names.conventional(names.TIME, view.columns)
+    # A `date=` folder more often says when its files were written, if they have dates too.
     in_paths = view.table.files[0].constants
-    return [
-        *sorted(names.conventional(names.TIME, view.columns), key=in_paths.__contains__),
-        *found,
-    ]
+    has_own = any(c not in in_paths and view.kind(c) == "date" for c in named)
+    return [*sorted(named, key=lambda column: has_own and column in in_paths), *found]
 
 
 def _comes_round(view: View, time: str) -> bool:
@@ -172,6 +182,8 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
             numbers = _numbers(data, free)
             # A file that kept its actuals beside its forecasts must not be scored against itself.
             rivals = [c for c in numbers if not (inputs.truth.spelling(c) or _may_be_label(c))]
+            if not names.conventional(names.ACTUAL, named_alike):
+                rivals = list(filter(names.may_be_forecast, rivals))
             forecasts = [*named_alike, *rivals] if named_alike else numbers
         if not (is_backtest and forecasts):
             forecasts = _only(forecasts, data, "forecasts", "--forecast")

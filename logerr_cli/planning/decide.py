@@ -1,12 +1,15 @@
 """From the probed inputs and the options to a query, and what commands add to it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 
 from logerr_cli.planning.columns import resolve
+from logerr_cli.planning.doubts import refuse_doubts
 from logerr_cli.planning.layouts.draft import Draft
 from logerr_cli.planning.layouts.registry import lay_out
-from logerr_cli.planning.remarks import notes_on_columns, refuse_doubts
+from logerr_cli.planning.remarks import notes_on_columns
 from logerr_cli.spec import names
 from logerr_cli.spec import rows as s
 from logerr_cli.spec.errors import UsageError, listed, quoted
@@ -16,6 +19,7 @@ from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Fields, Inputs, Vi
 
 FILL_TIME = "fill_time"  # limits where --missing zero invents an actual
 RECENCY, EXACT_TIME = "recency", "exact_time"  # say which forecast of a time is the latest
+_DAY = r"\w+\W+\w+\W+\w+|\d{8}"  # three parts, where a month or a week has two
 
 
 def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Query:
@@ -29,7 +33,7 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
     if settings.ignore_case:
         conditions = tuple(replace(c, values=tuple(map(str.lower, c.values))) for c in conditions)
     if settings.missing == "zero":
-        conditions += tuple(_for_the_forecasts_too(conditions, columns, inputs))
+        conditions += tuple(_for_both_sides(conditions, columns, inputs))
     # Rows are summed by a key before it is made text, unless they must first meet other rows.
     summed = [*columns.sum_by, *columns.by, *columns.apart]
     fields = key_fields(columns, columns.by, "label")
@@ -54,14 +58,26 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
     return replace(query, notes=(*query.notes, *notes_on_columns(query)))
 
 
-def _for_the_forecasts_too(
+def _for_both_sides(
     conditions: Iterable[Condition], columns: Columns, inputs: Inputs
 ) -> Iterator[Condition]:
-    """A condition on a key that only the truth calls so, or what it leaves out would count as 0."""
-    for condition in conditions:
-        for ours, theirs in columns.pairing.keys:
-            if condition.column == theirs and not inputs.data.spelling(theirs):
-                yield replace(condition, column=ours)
+    """A condition on a key by its other name, or else what it leaves out would count as 0."""
+    pairing = columns.pairing
+    for condition, (ours, theirs) in product(conditions, pairing.keys):
+        if condition.column == theirs and not inputs.data.spelling(theirs):
+            yield replace(condition, column=ours)
+        elif condition.column == ours and inputs.truth and not inputs.truth.spelling(ours):
+            names_days = any(re.search(_DAY, value) for value in condition.values)
+            if (
+                names_days
+                and (ours, theirs) == pairing.times
+                and pairing.period not in (None, ":day")
+            ):
+                raise UsageError(
+                    "With --missing zero, --where must choose whole periods of the truth too.",
+                    f"Write it on {pairing.period}, as in --where ':month = 2026-03'.",
+                )
+            yield replace(condition, column=theirs)
 
 
 def key_fields(columns: Columns, keys: Iterable[str], kind: FieldKind) -> dict[str, Field]:

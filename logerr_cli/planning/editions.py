@@ -11,6 +11,7 @@ from logerr_cli.spec.tables import Inputs, View
 
 # With fewer distinct actuals, two series may have the same ones by chance.
 _TELLING_ACTUALS = 6
+_MOST_UNKNOWN = 6  # columns to try, at the cost of a grouping of the rows for each
 
 
 def with_editions(inputs: Inputs, settings: Settings, columns: Columns) -> Columns:
@@ -81,7 +82,7 @@ class _FirstRows:
         """Those that differ among rows that differ in nothing else, not even in their actual."""
         data, actual = self._data, self._actual
         # Without actuals to go by, rows of several types may be the parts of one forecast.
-        likely = [c for c in likely if actual or data.kind(c) != "text" or names.may_be_model(c)]
+        likely = [column for column in likely if actual or data.kind(column) != "text"]
         if not likely:
             return []
         others = [column for column in self._labels if column not in likely]
@@ -107,6 +108,8 @@ class _FirstRows:
             return [], []
         editions = [column for column in editions if column in self._data.table.columns]
         keys = [column for column in labels if column not in (*unknown, *editions)]
+        if len(unknown) > _MOST_UNKNOWN:  # then the numbers are a model's features
+            unknown = [c for c in unknown if self._data.kind(c) in ("text", "date")][:_MOST_UNKNOWN]
         keys += [key for key, _ in columns.pairing.keys]
         rows = self._read([*keys, *editions, *unknown])
         # An id of each row would seem to settle the actual, so the most varied are tried first.

@@ -85,7 +85,7 @@ class Routes:
         others = [column for column in truth.view.columns if column not in keys]
         versions = names.conventional(names.VERSION, others)
         if self._query.sums_truth:  # an extract repeats each actual for every lag or snapshot
-            versions += [c for c in others if names.is_lead(c) or names.is_edition(c)]
+            versions += [c for c in others if names.is_lead(c) or _is_version(c)]
             versions += names.conventional(names.CUTOFF, others)
         for column in [c for c in versions if c not in columns.actuals][:1]:
             truth.fields[VERSION] = Field(column, "text", optional=True)
@@ -219,6 +219,11 @@ class Routes:
         return bool(self._query.settings.time_zone) or view.has_zones(column)
 
 
+def _is_version(column: str) -> bool:
+    """A `run` of sales lines may be a delivery."""
+    return names.is_edition(column) and not names.may_be_edition(column)
+
+
 def _key_kind(left: View, ours: str, right: View, theirs: str) -> FieldKind:
     kinds = {left.kind(ours), right.kind(theirs)}
     if "date" in kinds:
@@ -239,7 +244,7 @@ def _compared_as(condition: Condition, stored: str, is_value: bool) -> FieldKind
     if condition.orders and stored in NUMERIC and not are_numbers:
         column = condition.column
         raise UsageError(f"--where: {quoted(values[0])} is not a number, as {column} holds.")
-    if condition.orders and not are_numbers and _has_calendar_order(values[0]):
+    if condition.orders and not are_numbers and _has_calendar_order(condition):
         raise UsageError(
             f"--where would compare {quoted(condition.column)} with {quoted(values[0])} by the "
             "alphabet, as it does not hold dates.",
@@ -249,12 +254,12 @@ def _compared_as(condition: Condition, stored: str, is_value: bool) -> FieldKind
     return "number" if are_numbers and (is_value or is_ordered) else "label"
 
 
-def _has_calendar_order(label: str) -> bool:
+def _has_calendar_order(condition: Condition) -> bool:
     """Such as `Oct`, `Monday`, `10/26` and `P07 FY25`, where `2026-P07` sorts as it stands."""
-    text = label.lower()
+    column, text = condition.column, condition.values[0].lower()
+    if not (names.is_calendar(column) or column in (names.STEP, "weekday", ":weekday")):
+        return False
+    days = r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
+    ends_in_year = r"[a-z]{0,6} ?\d{1,3}[-/. ]+(fy ?)?(\d\d|\d{4})"
     words = re.findall(r"[^\W\d_]{3,}", text)
-    is_day = any(
-        re.fullmatch(r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?", w) for w in words
-    )
-    ends_in_year = re.fullmatch(r"[a-z]{0,6} ?\d{1,3}\W+(fy ?)?(\d\d|\d{4})", text)
-    return is_day or bool(ends_in_year) or any(map(month_number, words))
+    return bool(re.fullmatch(f"{days}|{ends_in_year}", text)) or any(map(month_number, words))

@@ -1,18 +1,17 @@
 """Files stacked by column name, scanned as typed rows."""
 
-import re
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 
 import polars as pl
 
 from logerr_cli.reading import numbers
 from logerr_cli.reading.batches import detach, each_batch
+from logerr_cli.reading.periods import NumberedPeriods
 from logerr_cli.reading.source import Source, Wanted, unparsed, with_unreadable
 from logerr_cli.reading.time_columns import TimeColumn
 from logerr_cli.reading.times import Clock, formatted
 from logerr_cli.spec import names
-from logerr_cli.spec.cells import given, starts_again
+from logerr_cli.spec.cells import given
 from logerr_cli.spec.errors import DataError, UsageError, quoted, suggest
 from logerr_cli.spec.labels import as_key, as_text
 from logerr_cli.spec.rows import AT, LINE_BITS
@@ -20,9 +19,7 @@ from logerr_cli.spec.tables import ColumnKind, Field, Fields, Part, RowRange
 
 _TIMES = ("time", "date", "local")
 _LOOK_AHEAD_ROWS = 2_000_000
-_TELLING_ROWS = 5  # which two exports do not share by chance
-_LAST_PERIODS = (12, 13, 28, 29, 30, 31, 52, 53)  # of a year, or days of a month
-_YEAR = "year of the time"
+_TELLING_ROWS, _TELLING_VALUES = 20, 3  # which two exports do not share by chance
 
 
 class Stack:
@@ -34,7 +31,7 @@ class Stack:
         self._settings = files[0].settings
         self._time_columns: dict[str, TimeColumn] = {}
         self._kinds: dict[str, ColumnKind] = {}
-        self._firsts: dict[str, int | None] = {}
+        self._periods = NumberedPeriods(self, self._settings)
         self._was_suspected = False
         seen: set[str] = set()
         for file in files:
@@ -95,15 +92,15 @@ class Stack:
         fields = {f"column {n}": Field(c, "label", optional=True) for n, c in enumerate(columns)}
         return detach(self.scan(fields).head(_LOOK_AHEAD_ROWS).collect())[0].select(list(fields))
 
-    def twins(self) -> tuple[Source, Source] | None:
-        columns, alike = self.columns[:20], dict[Hashable, list[Source]]()
+    def twins(self, value: str) -> tuple[Source, Source] | None:
+        columns, alike = [value, *self.columns[:20]], dict[Hashable, list[Source]]()
         for file in self.files:
             alike.setdefault(tuple(tuple(file.sample_of(c)[:1]) for c in columns), []).append(file)
         seen: dict[Hashable, Source] = {}
         for file in (file for files in alike.values() if len(files) > 1 for file in files):
             heads = (next(file.values_of(c), pl.Series()).head(_TELLING_ROWS) for c in columns)
             start = tuple(tuple(as_text(head)) for head in heads)
-            if max(map(len, start)) == _TELLING_ROWS and seen.setdefault(start, file) is not file:
+            if len(set(start[0])) >= _TELLING_VALUES and seen.setdefault(start, file) is not file:
                 return seen[start], file
         return None
 
@@ -151,51 +148,8 @@ class Stack:
         return list(parts)
 
     def scan(self, fields: Fields, part: Part | None = None, fill: bool = True) -> pl.LazyFrame:
-        """Periods that start again count as 202612, 202701; without a year, as 12, 101."""
-        yearly = {
-            n: f.column for n, f in fields.items() if f.kind == "time" and self._is_yearly(f.column)
-        }
-        if yearly and self._years:
-            rows = self._scan({**fields, _YEAR: Field(self._years[0], "text")}, part, fill)
-            year = pl.col(_YEAR).str.extract("([0-9]{2,4})").cast(pl.Int64)
-            return rows.with_columns(pl.col(list(yearly)) + 100 * year).drop(_YEAR)
-        rows = self._scan(fields, part, fill)
-        for name, column in yearly.items():
-            if first := self._first_before_new_year(column):
-                rows = rows.with_columns(pl.col(name) + 100 * (pl.col(name) < first))
-        return rows
-
-    @cached_property
-    def _years(self) -> list[str]:
-        return list(filter(names.is_year, self.columns))
-
-    def _is_yearly(self, column: str) -> bool:
-        is_named = names.is_part_of_year(column) or (
-            names.slug(column) == "day" and not self._years
-        )
-        if not is_named or self._settings.time_format:
-            return False
-        numbers = given(self.sample(column), self._settings.na)
-        return bool(numbers) and all(re.fullmatch(r"\s*0*\d\d?(\.0)?\s*", n) for n in numbers)
-
-    def _first_before_new_year(self, column: str) -> int | None:
-        """The column's first number, if its numbers go up to a last one and then on from 1."""
-        if column not in self._firsts:
-            labels = (text.removesuffix(".0") for text in self.labels(column, most=60) or ())
-            numbers = [int(text) for text in labels if re.fullmatch("[0-9]{1,3}", text)]
-            goes_round = (
-                starts_again(numbers) and min(numbers) == 1 and max(numbers) in _LAST_PERIODS
-            )
-            # With no number skipped, the first series may only have started late in one year.
-            if goes_round and len(numbers) == max(numbers):
-                goes_round = self._last_number(column) < numbers[0]
-            self._firsts[column] = numbers[0] if goes_round else None
-        return self._firsts[column]
-
-    def _last_number(self, column: str) -> float:
-        batches = (values for file in self.files for values in file.values_of(column))
-        lasts = (as_text(values).cast(pl.Float64, strict=False).drop_nulls() for values in batches)
-        return float(pl.concat(values.tail(1) for values in lasts)[-1])
+        rows = self._scan({**fields, **self._periods.larger_units(fields)}, part, fill)
+        return self._periods.counted_on(rows, fields)
 
     def _scan(self, fields: Fields, part: Part | None, fill: bool) -> pl.LazyFrame:
         families: dict[Hashable, tuple[list[Source], Wanted, RowRange | None]] = {}
@@ -266,7 +220,9 @@ class Stack:
     def _times(self, column: str) -> TimeColumn:
         if column not in self._time_columns:
             holders = [file for file in self.files if file.has(column)]
-            self._time_columns[column] = TimeColumn(column, holders or self.files)
+            self._time_columns[column] = TimeColumn(
+                column, holders or self.files, self._periods.are_month_names(column)
+            )
         return self._time_columns[column]
 
 

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import polars as pl
 
 from logerr_cli.reading import times
+from logerr_cli.reading.periods import as_month_numbers
 from logerr_cli.reading.source import Source, are_serial_dates
 from logerr_cli.reading.times import INSTANT, Clock
 from logerr_cli.spec import names
@@ -19,8 +20,9 @@ from logerr_cli.spec.tables import Field
 
 
 class TimeColumn:
-    def __init__(self, name: str, files: Sequence[Source]) -> None:
-        """`files` all have the column."""
+    def __init__(self, name: str, files: Sequence[Source], names_months: bool) -> None:
+        """`files` all have the column. With `names_months`, `Jan` is the step 1."""
+        self._names_months = names_months
         self._name, self._files = name, {file.number: file for file in files}
         self._first, self._settings = files[0], files[0].settings
         self._clocks: dict[int, Clock] = {}
@@ -51,8 +53,8 @@ class TimeColumn:
 
     @cached_property
     def _are_milliseconds(self) -> bool:
-        """Since 1970, as pandas writes times in JSON."""
-        return bool(self._sample) and all(re.fullmatch(r"1\d{9}000", t) for t in self._sample)
+        """Since 1970, as pandas and most logs write times in JSON."""
+        return bool(self._sample) and all(re.fullmatch(r"1\d{12}", t) for t in self._sample)
 
     @cached_property
     def has_zones(self) -> bool:
@@ -69,6 +71,8 @@ class TimeColumn:
         """Null where a value is no time."""
         if values.dtype == pl.Date and not field.in_utc:
             return values.cast(INSTANT)
+        if field.kind == "time" and self._names_months:
+            return as_month_numbers(as_text(values))
         if field.kind == "time" and not values.dtype.is_temporal() and self._counts_steps:
             if values.dtype.is_integer():
                 return values.cast(pl.Int64, strict=False)

@@ -178,7 +178,7 @@ def formatted(text: pl.Series, spelling: str) -> pl.Series:
     # Zones are left to the free-form reader. A year of two digits is no match for %Y.
     if "z" in spelling and text.str.contains(r"\d:\d\d").any():
         return times.clear(len(times))
-    return times.set((times.dt.year() < 1000).fill_null(False), None)
+    return times.set(~times.dt.year().is_between(1000, 9999).fill_null(True), None)
 
 
 def _parts(text: pl.Series) -> pl.DataFrame:

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from logerr_cli.planning.routes import Routes
 from logerr_cli.reading.batches import FINDING
 from logerr_cli.running.partitions import Partitions
 from logerr_cli.spec import names
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import MODEL, key
-from logerr_cli.spec.tables import Fields
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,11 @@ class Editions:
 
     @staticmethod
     def of(
-        query: Query, fields: Fields, ours: Partitions, theirs: Partitions, time: str
+        query: Query, routes: Routes, ours: Partitions, theirs: Partitions, time: str
     ) -> "Editions | None":
         """None unless the editions are groups, or are cutoffs that a gate or :horizon reads."""
+        assert routes.truth
+        fields, keys = routes.data.fields, list(routes.truth.keys)
         cutoff, by = query.columns.cutoff, query.columns.by
         own = [name for name in fields if name in ours.schema and name not in theirs.schema]
         groups = [key(c) for c in by if key(c) in own and (c == cutoff or names.is_lead(c))]
@@ -32,12 +34,15 @@ class Editions:
         if not (columns := list(dict.fromkeys([*groups, *of_cutoff]))):
             return None
         runs = [*columns, *([MODEL] if MODEL in ours.schema else []), time]
-        times = _rows(ours).drop_nulls(columns).group_by(runs).len()
-        if not groups:  # a cutoff that most series lack is one of a few series' own
-            series = _rows(theirs).group_by(time).len("series")
-            times = times.join(series, time).filter(2 * pl.col("len") >= pl.col("series"))
-        found = times.select(runs).sort(runs).collect()
-        return Editions(found, time, columns, query.owed_by_each_model)
+        times = _series_per(ours, keys, runs).drop_nulls(columns)
+        sold = _series_per(theirs, keys, [time])
+        # Series have origins of their own, unless some edition forecast them all.
+        if times.is_empty() or sold.is_empty() or not (times["len"] >= sold["len"].max()).any():
+            return None
+        shared = times.join(sold, time, suffix=" sold").filter(
+            2 * pl.col("len") >= pl.col("len sold")
+        )
+        return Editions(shared[runs].sort(runs), time, columns, query.owed_by_each_model)
 
     def gaps(
         self, ours: pl.DataFrame, theirs: pl.DataFrame, keys: list[str], gaps: list[pl.DataFrame]
@@ -51,5 +56,7 @@ class Editions:
         return [lacking, *(g.join(self.times, moment, "anti", maintain_order="left") for g in gaps)]
 
 
-def _rows(side: Partitions) -> pl.LazyFrame:
-    return side.scan().filter(pl.col(FINDING).is_null())
+def _series_per(side: Partitions, keys: list[str], groups: list[str]) -> pl.DataFrame:
+    columns = list(dict.fromkeys([*keys, *groups]))
+    counts = side.each(lambda rows, _: rows[columns].unique().group_by(groups).len())
+    return counts.filter(pl.col(FINDING).is_null()).group_by(groups).agg(pl.sum("len")).collect()

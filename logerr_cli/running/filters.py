@@ -155,6 +155,6 @@ class _Test:
 
 
 def _padded(text: pl.Series) -> pl.Series:
-    """Numbers within labels at one width, so that `P3` comes before `P10`."""
-    longer = text.str.replace_all(r"([0-9]+)", "0" * 20 + "${1}")
+    """Whole numbers within labels at one width, so that `P3` comes before `P10`."""
+    longer = text.str.replace_all(r"(^|[^0-9.,])([0-9]+)", "${1}" + "0" * 20 + "${2}")
     return longer.str.replace_all(r"0*([0-9]{20})", "${1}")

@@ -28,8 +28,10 @@ from logerr_cli.running.periods import (
 from logerr_cli.running.sides import REST, Forecasts, Truth
 from logerr_cli.spec.errors import DataError, quoted
 from logerr_cli.spec.findings import Finding, reject, tally
+from logerr_cli.spec.names import is_calendar
 from logerr_cli.spec.query import Query
 from logerr_cli.spec.rows import ACTUAL_AT, AT, MODEL, WEIGHT
+from logerr_cli.spec.spans import numbered_cadence
 
 # Kinds of findings. The last three are also the codes of notes.
 MATCHED, NO_TRUTH, NO_FORECAST = "matched", "unmatched_forecasts", "unmatched_truth"
@@ -68,11 +70,9 @@ def join_truth(
         named = ours.scan().filter(pl.col(FINDING).is_null()).select(pl.col(MODEL).unique().sort())
         models = named.collect().to_series().to_list()
     is_owed = pl.lit(True) if query.owes_every_date else _within(dates, query.owes_later_dates)
-    for key in (key for key in keys if keys[key] == "ds" and key not in dates):
-        if not query.owes_every_date:  # numbered steps: the earlier ones are the training history
-            first = ours.distinct(key).cast(pl.Int64, strict=False).min()
-            is_owed &= (pl.col(key).cast(pl.Int64, strict=False) >= pl.lit(first)).fill_null(True)
-    editions = Editions.of(query, routes.data.fields, ours, theirs, time) if time else None
+    for key in () if query.owes_every_date else (key for key in keys if key not in dates):
+        is_owed &= _within_numbered_steps(query, keys[key], key, ours)
+    editions = Editions.of(query, routes, ours, theirs, time) if time else None
     match = _Match(our_side, their_side, is_owed, models, unneeded, step, editions)
     return with_findings(combine([ours, theirs], match), notes)
 
@@ -110,6 +110,21 @@ def _partition(
     count = count_for(max(our_rows, their_rows))
     number = by_hash(keys, count)
     return Partitions.of(forecasts, number, count), Partitions.of(truth, number, count)
+
+
+def _within_numbered_steps(query: Query, column: str, key: str, ours: Partitions) -> pl.Expr:
+    """Before the first `ds` lies the training history. Periods such as 202601 count as dates do."""
+    if column != "ds" and not is_calendar(column):
+        return pl.lit(True)
+    steps, step = (
+        ours.distinct(key).cast(pl.Int64, strict=False),
+        pl.col(key).cast(pl.Int64, strict=False),
+    )
+    are_periods = bool(numbered_cadence(steps).per_year)
+    is_within = step >= pl.lit(steps.min()) if are_periods or column == "ds" else pl.lit(True)
+    if are_periods and not query.owes_later_dates:
+        is_within &= step <= pl.lit(steps.max())
+    return is_within.fill_null(True)
 
 
 def _within(dates: Mapping[str, pl.Series], is_open_ended: bool) -> pl.Expr:

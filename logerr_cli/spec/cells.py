@@ -56,7 +56,7 @@ TOTAL_WORD = rf"(?i)\b(?:{_TOTALS})\b"
 SUMMARY_WORD = rf"(?i)\b(?:{_TOTALS}|{MEANS})\b"
 SUMMARY_LABEL = (
     rf"{SUMMARY_WORD}|^\(?(?:(?:{_ALL})(?:[ _]\w+)?|{STATISTICS}|ttl|tot|[yqm]td(?: ?\d+)?)[:.)]?$"
-    r"|^(?:\*+|Σ|∑|<aggregated>)$|(?:^|_)total(?:_|$)"
+    r"|^(?:\*+|Σ|∑|<aggregated>)$|(?:^|_)total(?:_|$)|\(all\)$| (?:ttl|tot)\.?$|^[Σ∑] "
 )
 # From the longest period to the shortest that sums of finer ones are labelled with.
 LONG_PERIODS = (
@@ -145,6 +145,11 @@ def _month_names() -> dict[str, int]:
                         meanings.setdefault(spelling, set()).add(number)
     known = {word: numbers.pop() for word, numbers in meanings.items() if len(numbers) == 1}
     return {word: number for word, number in known.items() if len(word) > 2}
+
+
+def are_month_names(texts: Sequence[str]) -> bool:
+    words = {text.strip().lower().removesuffix(".") for text in texts}
+    return bool(words) and all(map(month_number, words))
 
 
 def starts_again(numbers: Sequence[int]) -> bool:

@@ -84,13 +84,12 @@ def _words(column: str) -> str:
 
 def is_lead(column: str) -> bool:
     """Whether it says how far ahead a row was forecast. `sales_lag_7` is a model's feature."""
-    kinds = "lag|horizon|(step|period|day|week|month)s? (ahead|out)|(forecast|fcst|plan) age"
-    return bool(re.fullmatch(rf"{_OF_A_PLAN}({kinds}){_UNIT}", _words(column)))
+    return bool(re.fullmatch(rf"{_OF_A_PLAN}(lag|horizon|steps? ahead){_UNIT}", _words(column)))
 
 
 def is_edition(column: str) -> bool:
     """Whether it tells several forecasts of one thing apart, by when or what for they were made."""
-    kinds = "snapshot|as ?of|vintage|cycle|\\w*version|scenario|revision|submission"
+    kinds = "snapshot|as ?of|vintage|cycle|(?!con)\\w*version|scenario|revision|submission"
     kinds += "|run|fold|origin|cut ?off"
     made = "(forecast|fcst|plan) (created|creation|issued?)"
     words = _words(column)
@@ -102,7 +101,8 @@ def is_edition(column: str) -> bool:
 
 def counts_steps_ahead(column: str) -> bool:
     """Of an edition: whether its smallest number is the latest forecast."""
-    return is_lead(column) or bool(re.search(r"\b(lead|step|f?h|offset)\b", _words(column)))
+    kinds = "lead|step|f?h|offset|ahead|(day|week|month|period)s? out|(forecast|fcst|plan) age"
+    return is_lead(column) or bool(re.search(rf"\b({kinds})\b", _words(column)))
 
 
 def may_be_edition(column: str) -> bool:
@@ -111,9 +111,17 @@ def may_be_edition(column: str) -> bool:
 
 
 def may_be_model(column: str) -> bool:
-    return bool(
-        re.search(r"\b(model|method|algorithm|estimator|seed|stage|key figure)\b", _words(column))
-    )
+    return bool(re.search(r"\b(model|method|algorithm|estimator|seed)\b", _words(column)))
+
+
+def may_name_rivals(column: str) -> bool:
+    """Whether its labels are more likely rival forecasts than the parts of one."""
+    kinds = "method|algorithm|stage|key figure|job|trial|iteration"
+    return bool(re.fullmatch(rf"{_OF_A_PLAN}({kinds})( id)?", _words(column)))
+
+
+def may_be_forecast(column: str) -> bool:
+    return bool(re.search(r"pred|forecast|fcst|hat\b|\bplan\b", _words(column)))
 
 
 def is_residual(column: str) -> bool:
@@ -147,9 +155,21 @@ def is_year(column: str) -> bool:
     return bool(re.fullmatch(rf"({kind} ?)?({years})", _words(column)))
 
 
+def is_fiscal(column: str) -> bool:
+    return bool(re.search(r"fisc|\bfy\b|geschäfts|gjahr|boekjaar", _words(column)))
+
+
 def is_part_of_year(column: str) -> bool:
     parts = r"p[eé]riod|poper|okres|month|monat|maand|mois|\bmese?\b|quarter|quartal"
     return is_about_weeks(column) or bool(re.search(parts, _words(column)))
+
+
+def is_calendar(column: str) -> bool:
+    """Whether it is a date or a period, and not something about one, as `week_avg` is."""
+    units = "date|datum|day|week|woche|wk|[ck]w|month|monat|mois|mese?|p[eé]riode?|poper|quarter"
+    return is_year(column) or bool(
+        re.fullmatch(rf"(\w+ )?({units})( no| nr| name)?", _words(column))
+    )
 
 
 def is_amount(column: str) -> bool:

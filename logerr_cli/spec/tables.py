@@ -85,8 +85,8 @@ class Table(Protocol):
     def first_rows(self, columns: Sequence[str]) -> pl.DataFrame:
         """Up to some million rows of these columns, under other names. It looks ahead."""
 
-    def twins(self) -> tuple[File, File] | None:
-        """Two files that begin with the same rows, if there are any."""
+    def twins(self, value: str) -> tuple[File, File] | None:
+        """Two files that begin with the same rows, in which `value` varies, if there are any."""
 
     def lacking(self, column: str) -> list[int]:
         """The numbers of the files without this column."""

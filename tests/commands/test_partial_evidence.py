@@ -173,3 +173,15 @@ def test_other_actuals_than_the_baselines_get_a_note(logerr):
 def test_only_scores_are_a_baseline():
     with pytest.raises(logerr_cli.UsageError, match="A baseline is"):
         logerr_cli.check("demand.csv", baseline=logerr_cli.rolling("demand.csv", window=1))
+
+
+def test_a_gate_does_not_pass_over_a_file_without_rows(logerr):
+    files = {"old": "actual,forecast\n1,1\n", "new": "actual,forecast\n"}
+    logerr("check old.csv new.csv --max-rmsle 1", **files).fails(3, "new.csv has no rows")
+
+
+def test_a_sum_across_items_does_not_hide_one_without_forecasts(logerr):
+    plan = "date,store,item,forecast\n2026-01-05,s,a,20\n"
+    sales = "date,store,item,actual\n2026-01-05,s,a,10\n2026-01-05,s,b,10\n"
+    command = "check p.csv --truth t.csv --on store --on :week --max-rmsle 1"
+    logerr(command, p=plan, t=sales).fails(3, "no forecast for the item b")

@@ -218,6 +218,6 @@ def test_a_backtest_s_counters_are_no_models(logerr):
 
 
 def test_a_window_of_rows_is_not_taken_for_one_of_months(logerr):
-    text = "Year,Month,actual,forecast\n2026,Oct,1,9\n2026,Nov,2,2\n2026,Nov,2,2\n"
+    text = "Month,actual,forecast\n2026-P10,1,9\n2026-P11,2,2\n2026-P11,2,2\n"
     logerr("check d.csv --window 2 --max-rmsle 0.1", d=text).fails(2, "count rows", "--time")
     assert "Month" in logerr("rolling d.csv --window 2 --format json").notes["window_of_rows"]

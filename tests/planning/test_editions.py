@@ -191,8 +191,9 @@ def test_overlapping_exports_are_not_added_up(logerr):
 def test_named_keys_do_not_add_up_rival_forecasts(logerr, header):
     plan = f"sku,month,{header},forecast\na,2026-05,Statistical,90\na,2026-05,Consensus,100\n"
     command = "score p.csv --truth t.csv --on sku --on :month --format json"
-    got = logerr(command, p=plan, t="sku,month,actual\na,2026-05,100\n")
-    assert got.model["overall"]["wape"] == pytest.approx(10 / 200)
+    logerr(command, p=plan, t="sku,month,actual\na,2026-05,100\n").fails(3, header, "--model")
+    parts = logerr(command, p=plan.replace(header, "payment_method"))
+    assert parts.model["overall"]["forecast_total"] == 190
 
 
 def test_samples_and_quantiles_are_no_editions(logerr):
@@ -206,3 +207,17 @@ def test_files_of_the_same_rows_are_models_beside_the_naive_one(logerr):
     text = table("unit", [lambda _: "kg"])
     got = logerr("compare x.csv y.csv --naive 1 --id item --format json", x=text, y=text)
     assert len(got.json["models"]) == 3
+
+
+@pytest.mark.parametrize("by", ["horizon", "cutoff", ":horizon"])
+def test_staggered_origins_are_complete(logerr, by):
+    rows = [(sku, start, ahead) for sku, start in (("a", 1), ("b", 2)) for ahead in (1, 2)]
+    plan = "".join(f"{sku},2026-03-0{s},2026-03-0{s + h},{h},5\n" for sku, s, h in rows)
+    truth = "".join(f"{sku},2026-03-0{s + h},5\n" for sku, s, h in rows)
+    files = {"p": f"sku,cutoff,date,horizon,forecast\n{plan}", "t": f"sku,date,actual\n{truth}"}
+    assert logerr(f"check p.csv --truth t.csv --by {by} --max-rmsle 0", **files).code == 0
+
+
+def test_a_week_with_its_year_in_it_is_one_sum(logerr):
+    text = "year,week,actual,forecast\n2025,202601,1,2\n2026,202601,2,1\n"
+    assert logerr("score d.csv --sum-by week --format json", d=text).model["overall"]["n"] == 1

@@ -76,3 +76,21 @@ def test_a_gate_refuses_an_exclusion_that_missed_its_label(logerr, label):
     logerr(f"check d.csv --where 'split != {label}' --max-rmsle 9", d=text).fails(3, "no row has")
     absent = logerr("check d.csv --where 'split != warmup' --max-rmsle 9 --format json")
     assert (absent.code, kept(absent)) == (0, [0, 1])
+
+
+def test_a_month_of_the_plan_chooses_the_sales_too(logerr):
+    plan = "Month,item,forecast\n2026-01-01,a,5\n2026-02-01,a,6\n2026-03-01,a,7\n"
+    sales = "Date,item,actual\n2026-01-09,a,5\n2026-02-10,a,6\n2026-03-11,a,7\n"
+    command = "check p.csv --truth s.csv --on :month --missing zero --max-rmsle 0 --format json"
+    got = logerr(f"{command} --where 'Month != 2026-02'", p=plan, s=sales)
+    assert (got.code, got.model["overall"]["actual_total"]) == (0, 12)
+    logerr(f"{command} --where Month=2026-02-01").fails(2, "whole periods")
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [("pack", ["0.33 l", "0.5 l"]), ("slot", ["07:30", "08:00"]), ("age", ["18-24", "25-34"])],
+)
+def test_other_labels_keep_their_order(logerr, column, labels):
+    command = f"score d.csv --where '{column} >= {labels[1]}' --format json"
+    assert kept(logerr(command, d=table(column, labels))) == [1]

@@ -292,7 +292,7 @@ def test_round_examples_are_no_compact_pivot_table(logerr, pairs):
     assert_figures(outcome.model["overall"], pairs)
 
 
-@pytest.mark.parametrize("label", ["TOTAL_EU", "eu_total", "ALL_LOC"])
+@pytest.mark.parametrize("label", ["TOTAL_EU", "eu_total", "ALL_LOC", "EU (All)", "EU TTL", "Σ EU"])
 def test_a_total_under_a_code(logerr, label):
     text = f"region,actual,forecast\nnorth,100,140\nsouth,110,60\n{label},210,200\n"
     assert logerr("score d.csv --format json", d=text).model["overall"]["n"] == 2
