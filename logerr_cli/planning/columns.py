@@ -84,6 +84,9 @@ def _with_years(inputs: Inputs, keys: tuple[str, ...]) -> tuple[str, ...]:
     """A period's number or name is a key only together with its year."""
     data = inputs.data
     periods = (c for c in keys if names.is_calendar(c) and data.spelling(c))
+    if any(data.kind(column) == "date" for column in times_among(data)):
+        # Beside a date, the year is the date's, and would cut the week of New Year in two.
+        periods = (column for column in periods if not names.is_about_weeks(column))
     if not any(_lack_their_year(given(data.sample(column))) for column in periods):
         return keys
     return tuple(dict.fromkeys([*keys, *filter(names.is_year, data.columns)]))
@@ -129,7 +132,8 @@ def _comes_round(view: View, time: str) -> bool:
         or any(test(column) for test in (names.is_code, names.is_lead, names.is_edition))
     ]
     series: dict[tuple[str, ...], list[str]] = {}
-    labelled = (view.sample(column) for column in labels if not view.is_incidental(column))
+    samples = (view.sample(column) for column in labels if not view.is_incidental(column))
+    labelled = (cells for cells in samples if len(set(cells)) < len(cells))  # not a row's own id
     for number, *key in zip(view.sample(time), *labelled, strict=False):
         series.setdefault(tuple(key), []).append(number)
     return any(len(list(groupby(numbers))) > len(set(numbers)) for numbers in series.values())
@@ -182,6 +186,7 @@ def _values(inputs: Inputs, settings: Settings) -> tuple[tuple[str, ...], ...]:
             numbers = _numbers(data, free)
             # A file that kept its actuals beside its forecasts must not be scored against itself.
             rivals = [c for c in numbers if not (inputs.truth.spelling(c) or _may_be_label(c))]
+            rivals = [column for column in rivals if not names.is_residual(column)]
             if not names.conventional(names.ACTUAL, named_alike):
                 rivals = list(filter(names.may_be_forecast, rivals))
             forecasts = [*named_alike, *rivals] if named_alike else numbers

@@ -19,7 +19,7 @@ from logerr_cli.spec.tables import NUMERIC, Field, FieldKind, Fields, Inputs, Vi
 
 FILL_TIME = "fill_time"  # limits where --missing zero invents an actual
 RECENCY, EXACT_TIME = "recency", "exact_time"  # say which forecast of a time is the latest
-_DAY = r"\w+\W+\w+\W+\w+|\d{8}"  # three parts, where a month or a week has two
+_MONTH = r"\w+\W\w+"  # two parts, where a day has three
 
 
 def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Query:
@@ -33,7 +33,7 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
     if settings.ignore_case:
         conditions = tuple(replace(c, values=tuple(map(str.lower, c.values))) for c in conditions)
     if settings.missing == "zero":
-        conditions += tuple(_for_both_sides(conditions, columns, inputs))
+        conditions += tuple(_for_both_sides(conditions, columns, inputs, settings.is_gate))
     # Rows are summed by a key before it is made text, unless they must first meet other rows.
     summed = [*columns.sum_by, *columns.by, *columns.apart]
     fields = key_fields(columns, columns.by, "label")
@@ -59,7 +59,7 @@ def decide(inputs: Inputs, settings: Settings, every_date: bool = False) -> Quer
 
 
 def _for_both_sides(
-    conditions: Iterable[Condition], columns: Columns, inputs: Inputs
+    conditions: Iterable[Condition], columns: Columns, inputs: Inputs, is_gate: bool
 ) -> Iterator[Condition]:
     """A condition on a key by its other name, or else what it leaves out would count as 0."""
     pairing = columns.pairing
@@ -67,17 +67,20 @@ def _for_both_sides(
         if condition.column == theirs and not inputs.data.spelling(theirs):
             yield replace(condition, column=ours)
         elif condition.column == ours and inputs.truth and not inputs.truth.spelling(ours):
-            names_days = any(re.search(_DAY, value) for value in condition.values)
-            if (
-                names_days
-                and (ours, theirs) == pairing.times
-                and pairing.period not in (None, ":day")
-            ):
-                raise UsageError(
-                    "With --missing zero, --where must choose whole periods of the truth too.",
-                    f"Write it on {pairing.period}, as in --where ':month = 2026-03'.",
-                )
+            if (ours, theirs) == pairing.times:
+                if not (is_gate or condition.operator == "!=" or len(condition.values) > 1):
+                    continue  # truth rows outside the dates that are left do not count
+                _require_whole_periods(condition, pairing.period)
             yield replace(condition, column=theirs)
+
+
+def _require_whole_periods(condition: Condition, period: str | None) -> None:
+    names_months = all(re.fullmatch(_MONTH, value) for value in condition.values)
+    if period not in (None, ":day") and not (period == ":month" and names_months):
+        raise UsageError(
+            "With --missing zero, --where must choose whole periods of the truth too.",
+            f"Write it on {period}, as in --where ':month = 2026-03'.",
+        )
 
 
 def key_fields(columns: Columns, keys: Iterable[str], kind: FieldKind) -> dict[str, Field]:
@@ -251,7 +254,7 @@ def labels_of_series(query: Query) -> list[str]:
     return [
         column
         for place, column in enumerate(data.columns)
-        if data.kind(column) == "text"
+        if (data.kind(column) == "text" and (data.can_be_read(column) or names.is_series(column)))
         or (place < first_value and data.kind(column) in ("integer", "digits"))
         if not (
             names.slug(column) in skipped
@@ -276,7 +279,11 @@ def with_row_labels(query: Query) -> Query:
     words = (
         c for c in _columns_of_a_row(query)[:50] if c != columns.model and data.kind(c) == "text"
     )
-    found += [column for column in words if column and not data.lacking(column)][:2]
+    found += [
+        column
+        for column in words
+        if column and data.can_be_read(column) and not data.lacking(column)
+    ][:2]
     labels = key_fields(columns, [*(columns.sum_by or found), names.MAGNITUDE], "label")
     more: Fields = {name: field for name, field in labels.items() if name not in query.fields}
     return query.reading(more)

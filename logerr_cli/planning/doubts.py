@@ -59,7 +59,8 @@ def _refuse_empty_files(query: Query) -> None:
 def _refuse_unforecast_series(query: Query, truth: View) -> None:
     """A sum across items would hide that one of them has no forecast."""
     data = query.inputs.data
-    for column in filter(names.is_series, query.columns.pairing.unused):
+    unused = (c for c in query.columns.pairing.unused if names.slug(c) not in ("id", "key"))
+    for column in filter(names.is_series, unused):
         ours, theirs = (v.table.labels(v.find(column), _MOST_SERIES) for v in (data, truth))
         if ours and theirs and (lacking := sorted(set(theirs) - set(ours))):
             raise DataError(
@@ -76,7 +77,11 @@ def _refuse_summed_rivals(query: Query) -> None:
     labels = [
         c for c in data.columns[:20] if c and not data.is_made(c) and c not in columns.forecasts
     ]
-    labels = [column for column in labels if data.kind(column) not in (*FRACTIONAL, "nested")]
+    labels = [
+        column
+        for column in labels
+        if data.kind(column) not in FRACTIONAL and data.can_be_read(column)
+    ]
     for column in (c for c in labels if names.may_name_rivals(c) and c not in placed):
         if Labels(data.table, labels).differs(column, [c for c in labels if c != column]):
             raise DataError(
@@ -95,7 +100,7 @@ def _refuse_copied_lines(query: Query, truth: View) -> None:
     if truth.melt or not times or table.rows > limits.ROWS_READ_AHEAD:
         return
     time = times[1]
-    others = [column for column in table.columns[:20] if table.kind(column) != "nested"]
+    others = [column for column in table.columns[:20] if truth.can_be_read(column)]
     if Labels(table, [time, actual, *filter(None, others)]).repeats_a_run(time, actual):
         raise DataError(
             f"{truth.name}: a run of rows comes twice, and would be added up twice.",

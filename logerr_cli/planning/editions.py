@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from logerr_cli.planning.labels import Labels
-from logerr_cli.spec import names
+from logerr_cli.spec import limits, names
 from logerr_cli.spec.query import Columns
 from logerr_cli.spec.settings import Settings
-from logerr_cli.spec.tables import Inputs, View
+from logerr_cli.spec.tables import FRACTIONAL, Inputs, View
 
 # With fewer distinct actuals, two series may have the same ones by chance.
 _TELLING_ACTUALS = 6
@@ -26,8 +26,11 @@ def with_editions(inputs: Inputs, settings: Settings, columns: Columns) -> Colum
     of_editions: list[str] = []
     if settings.adds_up_rows or columns.pairing.period:
         known = {*found, columns.cutoff, *columns.by, *columns.sum_by}
-        unknown = [c for c in unplaced if c not in known and not data.is_made(c)]
+        unknown = [
+            c for c in unplaced if c not in known and not data.is_made(c) and data.can_be_read(c)
+        ]
         rows = _FirstRows(inputs, columns, free)
+        found = [column for column in found if rows.may_overlap(column, found)]
         found += rows.editions_among([c for c in unknown if _is_likely(data, columns, c)])
         if len(data.table.files) > 1 and names.FILE not in (*known, columns.model):
             unknown.append(names.FILE)
@@ -75,8 +78,21 @@ class _FirstRows:
             if column
             and column in (*data.table.columns, names.FILE, names.FOLDER)
             and not data.is_incidental(column)
-            and data.kind(column) not in ("float", "number", "nested")
+            and data.kind(column) not in FRACTIONAL
+            and data.can_be_read(column)
         ]
+
+    def may_overlap(self, edition: str, editions: Sequence[str]) -> bool:
+        """A run for each day, or a scenario for each item, forecasts nothing twice."""
+        data, time = self._data, self._columns.time
+        is_origin = names.is_lead(edition) or names.slug(edition) in names.SNAPSHOT
+        if is_origin or data.kind(edition) == "date" or not (time and self._actual):
+            return True
+        if data.rows > limits.ROWS_READ_AHEAD or not data.can_be_read(edition):
+            return True
+        series = [c for c in self._labels if c not in editions and names.is_series(c)]
+        keys = [c for c in (time, *series, self._columns.model) if c and data.spelling(c)]
+        return self._read([*keys, edition]).differs(edition, keys)
 
     def editions_among(self, likely: Sequence[str]) -> list[str]:
         """Those that differ among rows that differ in nothing else, not even in their actual."""
@@ -123,8 +139,11 @@ class _FirstRows:
                 return [], []
         changing = [c for c in unknown if c not in keys and rows.differs(c, keys)]
         more: list[str] = []
+        known = [*keys, *editions]
+        if self._actual and rows.distinct_in_repeats(self._actual, known) < _TELLING_ACTUALS:
+            return [], [column for column in changing if not rows.differs(column, known)]
         for column in sorted(changing, key=lambda c: (rows.distinct(c), _rank(self._data, c))):
-            if rows.differs(column, [*keys, *editions, *more]):
+            if rows.differs(column, [*known, *more]):
                 more.append(column)
         return more, changing
 

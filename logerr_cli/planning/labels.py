@@ -6,8 +6,6 @@ import polars as pl
 
 from logerr_cli.spec.tables import Table
 
-_RUN = 8  # rows
-
 
 class Labels:
     def __init__(self, table: Table, columns: Iterable[str]) -> None:
@@ -30,10 +28,11 @@ class Labels:
 
     def repeats_a_run(self, time: str, value: str) -> bool:
         """Whether some rows in a row, with several times and varied values, come a second time."""
+        length = 12 if self._rows.height <= 1000 else 24  # small counts must not match by chance
         row, times, values = pl.lit(self._rows.hash_rows()), self._column[time], self._column[value]
-        run = pl.struct(row.shift(back).alias(str(back)) for back in range(_RUN)).hash()
-        changes = (values != values.shift()).cast(pl.Int64).rolling_sum(_RUN - 1)
-        is_telling = (times != times.shift(_RUN - 1)) & (changes >= _RUN // 2)
+        run = pl.struct(row.shift(back).alias(str(back)) for back in range(length)).hash()
+        changes = (values != values.shift()).cast(pl.Int64).rolling_sum(length - 1)
+        is_telling = (times != times.shift(length - 1)) & (changes >= length // 2)
         return bool(self._rows.select(run.filter(is_telling).is_duplicated().any()).item())
 
     def _given(self, column: str) -> pl.Expr:

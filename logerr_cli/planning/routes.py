@@ -260,6 +260,6 @@ def _has_calendar_order(condition: Condition) -> bool:
     if not (names.is_calendar(column) or column in (names.STEP, "weekday", ":weekday")):
         return False
     days = r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?"
-    ends_in_year = r"[a-z]{0,6} ?\d{1,3}[-/. ]+(fy ?)?(\d\d|\d{4})"
+    ends_in_year = r"(?!fy)[a-z]{0,6} ?\d{1,3}[-/. ]+(fy ?)?(\d\d|\d{4})"
     words = re.findall(r"[^\W\d_]{3,}", text)
     return bool(re.fullmatch(f"{days}|{ends_in_year}", text)) or any(map(month_number, words))

@@ -161,7 +161,9 @@ def is_row_of_another_dialect(line: str, numbers: list[int]) -> bool:
     """As when two exports were put into one file: another separator, or quotes around it all."""
     text = line.strip().strip('"')
     splits = ([cell.strip('" ') for cell in text.split(mark)] for mark in SEPARATORS)
-    return any(has_row_shape(cells, numbers) and not cells[0].endswith(":") for cells in splits)
+    rows = (cells for cells in splits if has_row_shape(cells, numbers) and cells[0][-1:] != ":")
+    # A title may list some years.
+    return any(not re.fullmatch(r"(19|20)\d\d", cells[i]) for cells in rows for i in numbers)
 
 
 def _has_row_names(header: list[str], body: list[list[str]], lines: list[str]) -> bool:

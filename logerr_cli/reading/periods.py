@@ -70,36 +70,42 @@ class NumberedPeriods:
         if names.slug(column) != "day":
             return years
         months = list(filter(self._are_small_numbers, names.conventional(["month"], columns)))
-        return [months[0], *years] if months else []
+        has_cutoff = self._settings.cutoff or names.conventional(names.CUTOFF, columns)
+        return [months[0], *years] if months and years and not has_cutoff else []
 
     def _first(self, column: str) -> int | None:
         """The number below which a period belongs to the next year, where only the order tells."""
         if column not in self._firsts:
-            units = self._units(column)
-            if names.slug(column) == "day" and (
-                units or any(map(names.is_year, self._table.columns))
-            ):
-                self._firsts[column] = None
-            elif units:
-                self._firsts[column] = self._first_month_of_fiscal_year(units[0], column)
-            else:
+            year = next(filter(names.is_year, self._table.columns), None)
+            if year is None:
                 self._firsts[column] = self._first_before_new_year(column)
-        return self._firsts[column]
+            elif names.slug(column) != "day":
+                self._firsts[column] = self._first_month_of_fiscal_year(year, column)
+        return self._firsts.get(column)
 
     def _first_month_of_fiscal_year(self, year: str, column: str) -> int | None:
-        """If the rows go from December to January within a fiscal year."""
-        if not names.is_fiscal(year):
-            return None
-        rows = self._table.first_rows([year, column]).drop_nulls()
-        years, months = rows.to_series(0), as_month_numbers(as_text(rows.to_series(1)))
-        is_new = rows.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-        last, years, months = months.tail(1), years.filter(is_new), months.filter(is_new)
-        turns = (years == years.shift()) & (months == 1) & (months.shift() == 12)
-        if not turns.any():
-            return None
-        first = months.filter(years == years.filter(turns)[0])[0]
-        # Otherwise the first series only started late in a year that runs from 1 to 12.
-        return first if first and (last < first).any() else None
+        """If a series goes from December to January within what the file calls one year."""
+        table = self._table
+        labels = [
+            c
+            for c in table.columns[:20]
+            if c not in (year, column)
+            and table.sample(c)
+            and (table.kind(c) == "text" or names.is_series(c) or names.is_code(c))
+        ]
+        stored = table.first_rows([year, column, *labels])
+        rows = stored.select(
+            year=pl.nth(0),
+            month=as_month_numbers(as_text(stored.to_series(1))),
+            is_new_series=pl.struct(pl.exclude(stored.columns[1])).is_first_distinct(),
+        )
+        firsts = rows.drop_nulls().unique(["year", "month"], keep="first", maintain_order=True)
+        for own in firsts.partition_by("year"):
+            months = own["month"].to_list()
+            goes_round = starts_again(months) and (min(months), max(months)) == (1, 12)
+            if goes_round and not own.filter(month=1)["is_new_series"].any():
+                return int(months[0])
+        return None
 
     def _first_before_new_year(self, column: str) -> int | None:
         """The column's first number, if its numbers go up to a last one and then on from 1."""

@@ -51,8 +51,12 @@ class Stack:
         return names.fold(column) if names.fold(column) in typed else column.strip()
 
     def _holder(self, column: str) -> Source:
-        """The first file that has the column."""
-        return next((file for file in self.files if file.has(column)), self.files[0])
+        """The first file that has the column, if possible with rows."""
+        holders = (file for file in self.files if file.has(column))
+        first = next(holders, self.files[0])
+        if len(self.files) == 1 or first.sample_of(column):
+            return first
+        return next((file for file in holders if not file.is_empty), first)
 
     def kind(self, column: str) -> ColumnKind:
         """By the first file that has the column; an integer only if every file stores one."""

@@ -39,9 +39,10 @@ class Editions:
         # Series have origins of their own, unless some edition forecast them all.
         if times.is_empty() or sold.is_empty() or not (times["len"] >= sold["len"].max()).any():
             return None
-        shared = times.join(sold, time, suffix=" sold").filter(
-            2 * pl.col("len") >= pl.col("len sold")
-        )
+        rows, series, moment = pl.col("len"), pl.col("len sold"), runs[len(columns) :]
+        # Where each series has a time once, the editions have only shared the series out.
+        overlap = (rows.sum().over(moment) > series) | (pl.len().over(moment) == 1)
+        shared = times.join(sold, time, suffix=" sold").filter(2 * rows >= series, overlap)
         return Editions(shared[runs].sort(runs), time, columns, query.owed_by_each_model)
 
     def gaps(

@@ -61,9 +61,11 @@ class Naive:
         return self.query.settings.missing == "zero" and self.query.inputs.truth is not None
 
     def _actuals(self) -> pl.LazyFrame:
-        """An actual is history whatever its forecast is, so every row is given a harmless one."""
+        """An actual is history whatever its forecast and weight, so all get harmless ones."""
         query = self.history
-        steps = [*reading_steps(query), lambda rows: rows.with_columns(forecast=pl.lit(1.0))]
+        harmless = [pl.lit(1.0).alias(s.FORECAST)]
+        harmless += [pl.lit(1.0).alias(s.WEIGHT)] if query.columns.weight else []
+        steps = [*reading_steps(query), lambda rows: rows.with_columns(harmless)]
         rows = build(query, [*steps, handle_missing(query), *finishing_steps(query)])
         places = [name for name in (s.AT, s.ACTUAL_AT) if name in rows.collect_schema()]
         is_step = s.IS_SCORED

@@ -64,7 +64,7 @@ class Evidence:
         window = self.window
         table = rows.with_columns(
             *(given(name, pl.String) for name in (*self.keys, "reason")),
-            *(given(name, pl.Float64) for name in ("value", "limit", "baseline")),
+            *(given(name, pl.Float64).fill_nan(None) for name in ("value", "limit", "baseline")),
             given("n", pl.Int64),
             rule=pl.lit(rule),
             model=pl.lit(self.model.model),

@@ -149,6 +149,7 @@ def _month_names() -> dict[str, int]:
 
 def are_month_names(texts: Sequence[str]) -> bool:
     words = {text.strip().lower().removesuffix(".") for text in texts}
+    words = {word for word in words if not re.search(SUMMARY_LABEL, word)}
     return bool(words) and all(map(month_number, words))
 
 

@@ -155,10 +155,6 @@ def is_year(column: str) -> bool:
     return bool(re.fullmatch(rf"({kind} ?)?({years})", _words(column)))
 
 
-def is_fiscal(column: str) -> bool:
-    return bool(re.search(r"fisc|\bfy\b|geschäfts|gjahr|boekjaar", _words(column)))
-
-
 def is_part_of_year(column: str) -> bool:
     parts = r"p[eé]riod|poper|okres|month|monat|maand|mois|\bmese?\b|quarter|quartal"
     return is_about_weeks(column) or bool(re.search(parts, _words(column)))

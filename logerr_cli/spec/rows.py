@@ -38,8 +38,8 @@ def coded(name: str) -> pl.Categorical:
 
 
 def leave_out(rows: pl.Expr, reason: str) -> pl.Expr:
-    """The fate, with this reason for the rows that have none yet."""
-    return pl.col(FATE).fill_null(pl.when(rows).then(pl.lit(reason, FATES)))
+    """The fate, with this reason for those of the rows that were still to be scored."""
+    return pl.when(IS_SCORED & rows).then(pl.lit(reason, FATES)).otherwise(FATE).alias(FATE)
 
 
 def only_scored(batch: pl.DataFrame) -> pl.DataFrame:

@@ -195,6 +195,10 @@ class View:
     def lacking(self, column: str) -> list[int]:
         return [] if self.is_made(column) else self.table.lacking(column)
 
+    def can_be_read(self, column: str) -> bool:
+        """Lists, durations and bytes have no text, so only an option that names one fails on it."""
+        return self.is_made(column) or (self.kind(column) != "nested" and bool(self.sample(column)))
+
     def is_incidental(self, column: str) -> bool:
         """An index that holds labels or times is a column like any other."""
         is_telling = column == names.INDEX and self.kind(column) in ("text", "date")

@@ -235,3 +235,20 @@ def test_a_blank_actual_does_not_shift_the_naive_season(logerr):
     got = logerr("compare d.csv --naive 3 --format json", d="unique_id,ds,y,m\n" + "".join(rows))
     naive = next(model for model in got.json["models"] if model["model"] == "naive 3")
     assert (naive["overall"]["n"], naive["overall"]["rmsle"]) == (15, 0)
+
+
+@pytest.mark.parametrize("first", ["100,-2", "-2,100"])
+def test_a_clipped_row_without_history_is_not_compared(logerr, first):
+    text = f"period,actual,forecast\n1,{first}\n2,100,0\n3,100,0\n4,100,0\n"
+    got = logerr("compare d.csv --naive 1 --negative clip --fail-if-worse --format json", d=text)
+    assert got.code == 1
+    assert [model["overall"]["n"] for model in got.json["models"]] == [3, 3]
+
+
+def test_the_naive_history_needs_no_weights(logerr):
+    files = {
+        "p": "date,forecast,w\n2026-01-02,5,2\n",
+        "t": "date,actual\n2026-01-01,4\n2026-01-02,4\n",
+    }
+    got = logerr("compare p.csv --truth t.csv --naive 1 --weight w --format json", **files)
+    assert (got.model["model"], got.model["overall"]["rmsle"]) == ("naive 1", 0)

@@ -1,7 +1,9 @@
 """Rows that forecast one actual several times are never added together."""
 
+from datetime import timedelta
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 DAYS = range(1, 9)
@@ -180,7 +182,7 @@ def test_series_with_cutoffs_of_their_own_owe_each_other_nothing(logerr):
 def test_overlapping_exports_are_not_added_up(logerr):
     lines = [f"2026-01-{day:02},a,{day % 5}\n" for day in range(1, 32)]
     header, plan = "date,sku,actual\n", "month,sku,forecast\n2026-01,a,72\n"
-    first, second = header + "".join(lines[:20]), header + "".join(lines[10:])
+    first, second = header + "".join(lines[:20]), header + "".join(lines[7:])
     command = "score p.csv --truth 't?.csv' --on :month --format json"
     logerr(command, p=plan, t1=first, t2=second).fails(3, "comes twice")
     pairs = header + "".join(line * 2 for line in lines[20:])
@@ -221,3 +223,21 @@ def test_staggered_origins_are_complete(logerr, by):
 def test_a_week_with_its_year_in_it_is_one_sum(logerr):
     text = "year,week,actual,forecast\n2025,202601,1,2\n2026,202601,2,1\n"
     assert logerr("score d.csv --sum-by week --format json", d=text).model["overall"]["n"] == 1
+
+
+def test_an_unused_duration_does_not_stop_a_sum(logerr):
+    frame = pl.read_csv(table("unit", [lambda _: "kg"]).encode())
+    frame.with_columns(lead=timedelta(1), blob=b"\xff").write_parquet("d.parquet")
+    for command in ("score --sum-by item", "history", "diagnose"):
+        assert logerr(f"{command} d.parquet --format json").model["rows"]["scored"] == len(SOLD)
+
+
+def test_two_series_that_sold_nothing_are_no_editions(logerr):
+    text = table("lag,colour", [lambda _: "1,red", lambda _: "2,red"])
+    text += "".join(f"{lag},{c},z,2026-03-01,0,1\n" for lag in (1, 2) for c in ("red", "blue"))
+    assert logerr("score d.csv --sum-by date --format json", d=text).model["overall"]["n"] == 16
+
+
+def test_a_run_for_each_day_is_added_up(logerr):
+    text = table("run_id", [lambda number: f"r{number % len(DAYS)}"])
+    assert logerr("score d.csv --sum-by item --format json", d=text).model["overall"]["n"] == 2
