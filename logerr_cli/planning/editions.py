@@ -112,40 +112,48 @@ class _FirstRows:
         self, unknown: Sequence[str], editions: Sequence[str]
     ) -> tuple[list[str], list[str]]:
         """Where rows repeat an actual: the further editions, and all that changes with editions."""
-        columns, labels = self._columns, self._labels
-        unknown = [c for c in unknown if c in (*labels, names.FILE) and not names.is_series(c)]
-        # A forecast's quantiles or samples repeat its actual too, but only one is scored.
-        parts = [*names.QUANTILE, "output_type", *names.SAMPLE, "chain"]
-        if names.conventional(names.QUANTILE, self._data.columns):
-            parts += names.OUTPUT_TYPE
-        unknown = [c for c in unknown if c not in editions and names.slug(c) not in parts]
-        is_paired_exactly = bool(columns.pairing.keys) and not columns.pairing.period
-        if not unknown or self._data.melt or not (self._actual or is_paired_exactly):
+        pairing, actual = self._columns.pairing, self._actual
+        unknown = [c for c in unknown if c not in editions and self._may_repeat_actuals(c)]
+        is_paired_exactly = bool(pairing.keys) and not pairing.period
+        if not unknown or self._data.melt or not (actual or is_paired_exactly):
             return [], []
         editions = [column for column in editions if column in self._data.table.columns]
-        keys = [column for column in labels if column not in (*unknown, *editions)]
+        keys = [column for column in self._labels if column not in (*unknown, *editions)]
+        keys += [key for key, _ in pairing.keys]
         if len(unknown) > _MOST_UNKNOWN:  # then the numbers are a model's features
             unknown = [c for c in unknown if self._data.kind(c) in ("text", "date")][:_MOST_UNKNOWN]
-        keys += [key for key, _ in columns.pairing.keys]
         rows = self._read([*keys, *editions, *unknown])
-        # An id of each row would seem to settle the actual, so the most varied are tried first.
-        unknown.sort(key=rows.distinct, reverse=True)
-        if self._actual:
-            keys += unknown
-            for column in unknown:
-                others = [key for key in keys if key != column]
-                keys = keys if rows.differs(self._actual, others) else others
-            if rows.distinct_in_repeats(self._actual, keys) < _TELLING_ACTUALS:
+        if actual:
+            keys = _keys_that_settle(rows, actual, keys, unknown)
+            if rows.distinct_in_repeats(actual, keys) < _TELLING_ACTUALS:
                 return [], []
         changing = [c for c in unknown if c not in keys and rows.differs(c, keys)]
-        more: list[str] = []
-        known = [*keys, *editions]
-        if self._actual and rows.distinct_in_repeats(self._actual, known) < _TELLING_ACTUALS:
+        known, more = [*keys, *editions], list[str]()
+        if actual and rows.distinct_in_repeats(actual, known) < _TELLING_ACTUALS:
             return [], [column for column in changing if not rows.differs(column, known)]
         for column in sorted(changing, key=lambda c: (rows.distinct(c), _rank(self._data, c))):
             if rows.differs(column, [*known, *more]):
                 more.append(column)
         return more, changing
 
+    def _may_repeat_actuals(self, column: str) -> bool:
+        """A forecast's quantiles or samples repeat its actual too, but only one is scored."""
+        parts = [*names.QUANTILE, "output_type", *names.SAMPLE, "chain"]
+        if names.conventional(names.QUANTILE, self._data.columns):
+            parts += names.OUTPUT_TYPE
+        is_label = column in (*self._labels, names.FILE)
+        return is_label and not names.is_series(column) and names.slug(column) not in parts
+
     def _read(self, columns: Sequence[str]) -> Labels:
         return Labels(self._data.table, [*columns, *filter(None, [self._actual])])
+
+
+def _keys_that_settle(rows: Labels, actual: str, keys: list[str], unknown: list[str]) -> list[str]:
+    """The keys, with those of the unknown columns without which the actual would vary."""
+    keys = [*keys, *unknown]
+    # An id of each row would seem to settle the actual, so the most varied are left out first.
+    for column in sorted(unknown, key=rows.distinct, reverse=True):
+        others = [key for key in keys if key != column]
+        if not rows.differs(actual, others):
+            keys = others
+    return keys
