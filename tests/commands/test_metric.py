@@ -92,3 +92,8 @@ def test_a_baseline_of_another_metric_is_not_judged_on_rmsle(logerr):
     assert logerr("score demand.csv --metric wape -o base.json").code == 0
     logerr("check demand.csv --baseline base.json").fails(2, "--metric wape")
     assert logerr("check demand.csv --baseline base.json --metric wape").code == 0
+
+
+def test_the_largest_of_many_small_shares_reads_plainly(logerr):
+    text = "item,actual,forecast\n" + "".join(f"i{number},1,2\n" for number in range(3000))
+    assert "carries more than 0.1% of" in logerr("score d.csv --by item", d=text).out

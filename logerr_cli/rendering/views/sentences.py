@@ -72,7 +72,7 @@ def on_groups(groups: pl.DataFrame | None, by: Sequence[str], metric: Metric) ->
     share, bias = group[metric.share], group["volume_bias"]
     fact = f"{percent(share)} of {what_is_missed(metric)}"
     if share < 0.05:
-        return f"None of the {counted(scored, 'group')} carries more than {fact}."
+        return f"None of the {counted(scored, 'group')} carries more than {fact.lstrip('<')}."
     return f"{name_of(group, by)} carries {fact}{'' if bias is None else f' and {lean(bias)}'}."
 
 
