@@ -39,6 +39,12 @@ def test_long_csv_output_has_one_header(logerr, series):
     assert pl.read_csv("out.csv", infer_schema=False)["model"].to_list() == ["forecast"] * rows
 
 
+def test_a_table_written_in_slices_has_one_header(logerr, monkeypatch):
+    monkeypatch.setattr("logerr_cli.rendering.tabular.ROWS", 3)
+    assert logerr("score demand.csv --by item -o out.csv").code == 0
+    assert pl.read_csv("out.csv", infer_schema=False)["model"].to_list() == ["forecast"] * 8
+
+
 def test_many_small_parquet_files_keep_their_own_rows(logerr):
     for number, forecasts in enumerate([[1], [], [2, 3], [4, -5, 6]]):
         rows = pl.DataFrame({"forecast": pl.Series(forecasts, dtype=pl.Int64)})
