@@ -69,9 +69,11 @@ def join_truth(
     if MODEL in schema:
         named = ours.scan().filter(pl.col(FINDING).is_null()).select(pl.col(MODEL).unique().sort())
         models = named.collect().to_series().to_list()
-    is_owed = pl.lit(True) if query.owes_every_date else _within(dates, query.owes_later_dates)
-    for key in () if query.owes_every_date else (key for key in keys if key not in dates):
-        is_owed &= _within_numbered_steps(query, keys[key], key, ours)
+    is_owed = pl.lit(True)
+    if not query.owes_every_date:
+        is_owed = _within(dates, query.owes_later_dates)
+        for key in (key for key in keys if key not in dates):
+            is_owed &= _within_numbered_steps(query, keys[key], key, ours)
     editions = Editions.of(query, routes, ours, theirs, time) if time else None
     match = _Match(our_side, their_side, is_owed, models, unneeded, step, editions)
     return with_findings(combine([ours, theirs], match), notes)
@@ -116,10 +118,8 @@ def _within_numbered_steps(query: Query, column: str, key: str, ours: Partitions
     """Before the first `ds` lies the training history. Periods such as 202601 count as dates do."""
     if column != "ds" and not is_calendar(column):
         return pl.lit(True)
-    steps, step = (
-        ours.distinct(key).cast(pl.Int64, strict=False),
-        pl.col(key).cast(pl.Int64, strict=False),
-    )
+    steps = ours.distinct(key).cast(pl.Int64, strict=False)
+    step = pl.col(key).cast(pl.Int64, strict=False)
     are_periods = bool(numbered_cadence(steps).per_year)
     is_within = step >= pl.lit(steps.min()) if are_periods or column == "ds" else pl.lit(True)
     if are_periods and not query.owes_later_dates:
